@@ -1,0 +1,1 @@
+"""From a study's BIDS files to findings."""

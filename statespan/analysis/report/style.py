@@ -1,0 +1,23 @@
+"""One look for every figure."""
+
+from typing import Any
+
+from cycler import cycler
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which people with colour-vision deficiency can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+
+
+def new_figure(n_rows: int = 1, n_columns: int = 1, **sharing: Any) -> tuple[Figure, Any]:
+    """Return a figure that needs no display, and its axes as a flat array."""
+    figure = Figure(figsize=(max(5.5, 3.7 * n_columns), 0.4 + 2.9 * n_rows), layout="constrained")
+    axes = figure.subplots(n_rows, n_columns, squeeze=False, **sharing).ravel()
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.set_prop_cycle(cycler(color=COLOURS))
+    return figure, axes
+
+
+def stamp_synthetic(figure: Figure) -> None:
+    figure.suptitle("synthetic data", x=0.995, ha="right", size="small", color=COLOURS[1], weight="bold")

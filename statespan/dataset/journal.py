@@ -1,0 +1,138 @@
+"""The append-only record of a visit: one JSON object a line."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from statespan import __version__
+from statespan.errors import StateSpanError
+from statespan.protocols.markers import Marker
+
+FORMAT = 1
+
+
+class Header(BaseModel, frozen=True):
+    format: int = FORMAT
+    version: str = __version__
+    participant: str
+    session: str | None = None
+    agent: str  # "human" or the agent's name
+    synthetic: bool
+    protocol: str
+    settings: dict[str, Any]  # the whole protocol as it was played
+    seed: int
+    schedule_hash: str
+    simulation: dict[str, Any] | None = None  # how a synthetic recording was made; no analysis reads it
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """An episode that was begun."""
+
+    phase: str  # "main", "localiser" or "practice"
+    run: int  # 0 for everything before the main task
+    episode: int
+
+
+@dataclass(frozen=True)
+class Event:
+    marker: Marker
+    time: float  # seconds on the clock that stamped the marker; origins differ between sittings
+    duration: float
+    attempt: Attempt
+
+
+@dataclass
+class Journal:
+    header: Header
+    events: list[Event] = field(default_factory=list)
+    finished: dict[Attempt, bool] = field(default_factory=dict)  # False: begun and interrupted
+    sittings: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[dict[str, Any]] = field(default_factory=list)  # each has a "kind"
+    complete: bool = False
+    damaged_lines: list[int] = field(default_factory=list)
+
+
+class JournalWriter:
+    """Each record reaches the operating system at once, so a killed program loses none."""
+
+    def __init__(self, path: Path, header: Header | None) -> None:
+        """Start a journal with `header`, or with None continue the one at `path`."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        torn = header is None and not path.read_bytes().endswith(b"\n")
+        self._file = path.open("ab" if header is None else "xb")
+        if torn:
+            self._file.write(b"\n")
+        if header is not None:
+            self.write("header", header.model_dump())
+            self.sync()
+
+    def write(self, record: str, content: dict[str, Any]) -> None:
+        self._file.write(json.dumps({"record": record, **content}, separators=(",", ":")).encode() + b"\n")
+        self._file.flush()
+
+    def sync(self) -> None:
+        """Wait for the disk, so that a power cut loses nothing either. Too slow for a timed frame."""
+        os.fsync(self._file.fileno())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._file:
+            self.sync()
+
+
+def read_journal(path: Path) -> Journal:
+    """Read a journal. A line torn by a crash or a full disk is skipped and listed in `damaged_lines`."""
+    with path.open("rb") as lines:
+        journal = Journal(_parse_header(lines.readline(), path))
+        attempt = None
+        for number, line in enumerate(lines, start=2):
+            try:
+                attempt = _apply(journal, json.loads(line), attempt)
+            except (ValueError, KeyError, TypeError):
+                journal.damaged_lines.append(number)
+    return journal
+
+
+def read_header(path: Path) -> Header:
+    with path.open("rb") as lines:
+        return _parse_header(lines.readline(), path)
+
+
+def _parse_header(line: bytes, path: Path) -> Header:
+    try:
+        record = json.loads(line)
+        if record["format"] > FORMAT:
+            raise StateSpanError(f"{path} was written by a later StateSpan. Upgrade StateSpan to read it.")
+        return Header.model_validate(record)
+    except (ValueError, KeyError, TypeError) as error:
+        raise StateSpanError(f"{path} does not start as a journal does. Restore it from a backup.") from error
+
+
+def _apply(journal: Journal, record: dict[str, Any], attempt: Attempt | None) -> Attempt | None:
+    match record.pop("record"):
+        case "sitting":
+            journal.sittings.append(record)
+            return None
+        case "begin":
+            attempt = Attempt(record["phase"], record["run"], record["episode"])
+            journal.finished[attempt] = False
+        case "event" if attempt:
+            event = Event(Marker.from_record(record), record["time"], record["duration"], attempt)
+            journal.events.append(event)
+        case "finish" if attempt:
+            journal.finished[attempt] = True
+            return None
+        case "note":
+            journal.notes.append(record)
+        case "end":
+            journal.complete = True
+        case _:
+            raise ValueError("a record out of place")
+    return attempt

@@ -1,0 +1,76 @@
+"""Reading a study's runs back from its BIDS files. This is all that an analysis sees."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import BaseModel
+
+from statespan.dataset.journal import Header
+from statespan.dataset.study import Study, Visit
+from statespan.errors import StateSpanError
+
+SIDECAR_KEY = "StateSpan"
+RECORDING_SUFFIXES = {"eeg": "eeg.vhdr", "meg": "meg.fif"}
+
+
+class Provenance(BaseModel, frozen=True):
+    """What a run's events sidecar says under `SIDECAR_KEY`."""
+
+    header: Header
+    run: int
+    synthetic: bool  # the responder, the recording or both
+    complete: bool  # the visit was played to its end
+    alignment: dict[str, Any] | None = None  # this run's sent, matched, missing and extra, among others
+    warnings: list[str] = []
+
+
+@dataclass(frozen=True)
+class Run:
+    events_path: Path
+    provenance: Provenance
+
+    @property
+    def visit(self) -> Visit:
+        header = self.provenance.header
+        return Visit(header.participant, header.protocol, header.session)
+
+    @property
+    def agent(self) -> str:
+        return self.provenance.header.agent
+
+    @property
+    def datatype(self) -> str:
+        """Return "beh", "eeg" or "meg"."""
+        return self.events_path.parent.name
+
+    @property
+    def recording_path(self) -> Path | None:
+        if self.datatype not in RECORDING_SUFFIXES:
+            return None
+        stem = self.events_path.name.removesuffix("events.tsv")
+        return self.events_path.with_name(stem + RECORDING_SUFFIXES[self.datatype])
+
+    def read_events(self) -> pd.DataFrame:
+        return pd.read_csv(
+            self.events_path, sep="\t", na_values=["n/a"], keep_default_na=False, encoding="utf-8-sig"
+        )
+
+
+def find_runs(study: Study) -> list[Run]:
+    """Return every run, ordered by participant, session, protocol and run."""
+    runs = [_read_run(path) for path in study.root.glob("sub-*/**/sub-*_events.tsv")]
+    return sorted(runs, key=lambda run: (run.visit.stem, run.provenance.run))
+
+
+def _read_run(events_path: Path) -> Run:
+    sidecar = events_path.with_suffix(".json")
+    try:
+        content = json.loads(sidecar.read_text(encoding="utf-8-sig"))[SIDECAR_KEY]
+        return Run(events_path, Provenance.model_validate(content))
+    except (OSError, ValueError, KeyError) as error:
+        raise StateSpanError(
+            f"{sidecar} is missing or does not say who played this run. Import the participant again."
+        ) from error

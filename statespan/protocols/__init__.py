@@ -1,0 +1,1 @@
+"""Settings: the typed schema, the built-in protocols, hashing and the marker codebook."""

@@ -1,0 +1,52 @@
+"""What every group of settings, and every protocol, has in common."""
+
+import hashlib
+import json
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+FORMAT = 1
+
+
+def _ordered(span: tuple[Any, Any]) -> tuple[Any, Any]:
+    if span[0] > span[1]:
+        raise ValueError(f"write the smaller value first: [{span[1]}, {span[0]}]")
+    return span
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Seconds = Annotated[float, Field(gt=0, le=60)]
+SecondsSpan = Annotated[tuple[Seconds, Seconds], AfterValidator(_ordered)]
+Span = Annotated[tuple[float, float], AfterValidator(_ordered)]
+
+
+class Settings(BaseModel):
+    """A table of a TOML file. The docstring under each field is its entry in the manual."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+class Protocol(Settings):
+    # Changing these after data were collected does not change what was played.
+    NOT_PLAYED: ClassVar[frozenset[str]] = frozenset({"description", "analysis", "simulation"})
+
+    format: Literal[1]
+    """Version of this file's format."""
+    task: str
+    """Which task the protocol is for."""
+    description: str = ""
+    """One line for the report."""
+
+    def settings_hash(self) -> str:
+        return content_hash(self.model_dump(mode="json"))
+
+    def played_settings(self) -> dict[str, Any]:
+        """Return the settings that decide what a participant sees."""
+        return self.model_dump(mode="json", exclude=set(self.NOT_PLAYED))
+
+
+def content_hash(content: Any) -> str:
+    """Return a short hash of JSON-like content that is the same on every platform."""
+    text = json.dumps(content, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode("utf-8")).hexdigest()[:16]

@@ -1,0 +1,42 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the public recordings are not in ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def statespan():
+    """Run the command as a user does. It must succeed, or with `fails=True` fail without a traceback."""
+
+    def run(*arguments, fails=False, **options):
+        command = [sys.executable, "-m", "statespan", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=900, **options)
+        assert (done.returncode != 0) == fails, done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"CI allows no skips: {report.longrepr}"
+    return report
