@@ -1,19 +1,21 @@
 """Results kept on disk under the content of their inputs, their settings and the code that made them."""
 
 import hashlib
+import json
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
+from zipfile import BadZipFile
 
-import joblib
+import numpy as np
 
 import statespan
 from statespan.protocols.base import content_hash
 
-Result = TypeVar("Result")
 NUMERICAL_LIBRARIES = (
     *("numpy", "scipy", "pandas", "mne", "mne-bids", "scikit-learn"),
     *("rsatoolbox", "autoreject", "hmmlearn", "statsmodels", "gpboost"),
@@ -35,16 +37,28 @@ def input_key(files: Iterable[Path], settings: Any) -> str:
     return content_hash([code_hash(), settings, [(path.name, file_hash(path)) for path in files]])
 
 
-def cached(folder: Path, name: str, key: str, compute: Callable[[], Result]) -> Result:
-    """Return what is stored as `name` under this key, or compute it and replace what was there."""
-    path = folder / name / f"{key}.pickle"
-    if path.is_file():
-        return joblib.load(path)
+def cached(folder: Path, name: str, key: str, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """Return what is stored as `name` under this key, or compute it and replace what was there.
+
+    Values are arrays or JSON. Nothing is pickled, since studies travel between labs.
+    """
+    path = folder / name / f"{key}.npz"
+    with suppress(OSError, ValueError, EOFError, BadZipFile):
+        return _load(path)
     result = compute()
+    arrays: dict[str, Any] = {k: value for k, value in result.items() if isinstance(value, np.ndarray)}
+    rest = json.dumps({k: value for k, value in result.items() if k not in arrays})
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(f".{os.getpid()}.partial")
-    joblib.dump(result, partial)
-    for outdated in path.parent.glob("*.pickle"):
+    with partial.open("wb") as file:
+        np.savez(file, allow_pickle=False, _json=rest, **arrays)
+    for outdated in path.parent.glob("*.npz"):
         outdated.unlink(missing_ok=True)
     partial.replace(path)
-    return result
+    return _load(path)  # so that a first and a repeated analysis see the same types
+
+
+def _load(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file, np.load(file) as stored:
+        arrays = dict(stored)
+    return json.loads(arrays.pop("_json").item()) | arrays
