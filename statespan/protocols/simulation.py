@@ -1,12 +1,14 @@
 """Settings of the simulated head: a protocol's [simulation] table."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from statespan.protocols.base import Settings
+from statespan.protocols.base import Settings, Share
 
 Truth = Literal["none", "trace", "item", "binding", "gaze", "agent"]
+Modality = Literal["eeg", "meg"]
+Gain = Annotated[float, Field(ge=0, le=100)]
 
 
 class SimulationSettings(Settings):
@@ -14,3 +16,38 @@ class SimulationSettings(Settings):
     """EEG channels of the simulated cap. Two EOG channels come on top."""
     sampling_rate: float = Field(250, ge=100, le=5000)
     """Samples a second."""
+    amplitude: Gain = 1
+    """Scales every signal that tells keys, carriers or bindings apart, seen or remembered.
+    The sizes at 1 are invented, to give a clear demonstration; real ones are likely to be smaller."""
+    background: str | None = Field(None, min_length=1)
+    """A recording, or a folder of them, to use in place of the simulated brain noise and blinks."""
+
+    memory_gain: Gain = 1
+    """Scales the memory signal in voltage or field, and leaves the stimulus responses alone."""
+    alpha_code: float = Field(0, ge=0, le=10)
+    """Strength with which memory also shapes alpha power across the head. 1 is a clear effect."""
+    shared_code: Share = 1
+    """Correlation of a remembered key's or binding's pattern with its pattern when seen."""
+    retained_half_life: float | None = Field(None, gt=0, le=100)
+    """Transitions over which the signal of a held key or binding halves. Left out, it does not fade."""
+    dropped_half_life: float = Field(0, ge=0, le=100)
+    """Transitions over which the signal of a dropped key or binding halves. At 0 it goes at once."""
+    core_gain: Gain = 1
+    """Scales the memory of bindings that the goal cue named. At 1 the core has no advantage."""
+    context_gains: dict[str, Gain] = Field({}, max_length=8)
+    """Scales the memory of retained bindings in the named contexts, such as { stable = 1.5 }."""
+    lure_intrusion: Share = 0
+    """Share of a binding's memory signal that a lure on its carrier takes over."""
+
+    passive_trace: float = Field(3, ge=0, le=10)
+    """Time constant, in seconds, of the trace that a stimulus leaves without being remembered. 0 is none."""
+    drift: Gain = 1
+    """Scales the slow wander of each sensor. 0 switches it off, as it does the nuisances below."""
+    block_drift: Gain = 1
+    """Scales offsets that change from episode to episode, and sensor gains that change from run to run."""
+    update_load: Gain = 1
+    """Scales a delay response that grows with the number of keys just shown, whichever they were."""
+    motor_preparation: Gain = 1
+    """Scales a motor signal that grows through the episode, and the response to the key press."""
+    load_artefacts: Share = 0
+    """Chance of an artefact large enough to be rejected in a delay after four new keys; less after fewer."""

@@ -1,0 +1,73 @@
+"""What a simulated brain holds of the scene, as a strength for each key and each binding."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from statespan.errors import StateSpanError
+from statespan.protocols.simulation import SimulationSettings
+
+MAX_ITEMS = 8
+
+
+@dataclass(frozen=True)
+class Strengths:
+    keys: np.ndarray  # (keys,)
+    bindings: np.ndarray  # (carriers, keys)
+
+
+def nothing() -> Strengths:
+    return Strengths(np.zeros(MAX_ITEMS), np.zeros((MAX_ITEMS, MAX_ITEMS)))
+
+
+def remembered(row: Mapping[str, Any]) -> Strengths:
+    """Return what the agent says that it holds, from a delay's `remembered`, such as "0:3 ?:1"."""
+    if "remembered" not in row:
+        raise StateSpanError(
+            "The truth `agent` needs an agent that tells what it remembers, and this player does not. "
+            "Use a built-in agent, or the truth `binding`."
+        )
+    held = nothing()
+    for carrier, _, key in (pair.partition(":") for pair in row["remembered"].split() if pair != "-"):
+        held.keys[int(key)] = 1
+        if carrier != "?":
+            held.bindings[int(carrier), int(key)] = 1
+    return held
+
+
+class SceneMemory:
+    """Holds every binding of the current scene without error, and fades as the settings say."""
+
+    def __init__(self, settings: SimulationSettings) -> None:
+        self._settings = settings
+        self._retained = 0.5 ** (1 / settings.retained_half_life) if settings.retained_half_life else 1.0
+        self._dropped = 0.5 ** (1 / settings.dropped_half_life) if settings.dropped_half_life else 0.0
+        self.clear()
+
+    def clear(self) -> None:
+        self._last = nothing()
+        self.flashes: list[Mapping[str, Any]] = []
+        self.lure: Mapping[str, Any] | None = None
+
+    def close_scene(self) -> Strengths:
+        """Take in the flashes, and any lure, since the last delay. Return what is held in this one."""
+        now = Strengths(self._last.keys * self._dropped, self._last.bindings * self._dropped)
+        gains = Strengths(np.ones_like(now.keys), np.ones_like(now.bindings))
+        for flash in self.flashes:
+            carrier, key = flash["carrier"], flash["key"]
+            gain = self._settings.core_gain if flash.get("core") else 1.0
+            strength = 1.0
+            if not flash["key_visible"]:
+                strength = self._last.bindings[carrier, key] * self._retained
+                gain *= self._settings.context_gains.get(flash.get("context", ""), 1.0)
+            if self.lure and "key" in self.lure and self.lure["carrier"] == carrier:
+                taken = strength * self._settings.lure_intrusion
+                now.keys[self.lure["key"]] += taken
+                now.bindings[carrier, self.lure["key"]] += taken
+                strength -= taken
+            now.keys[key] = now.bindings[carrier, key] = strength
+            gains.keys[key] = gains.bindings[carrier, key] = gain
+        self._last, self.flashes, self.lure = now, [], None
+        return Strengths(now.keys * gains.keys, now.bindings * gains.bindings)
