@@ -89,7 +89,7 @@ def _forward(info: mne.Info, sphere: mne.bem.ConductorModel) -> tuple[np.ndarray
 
 
 def _eye_fields(info: mne.Info, modality: Modality) -> np.ndarray:
-    """Return the fields of the eyes' dipoles as they turn. They lie outside MNE's sphere, so in open space."""
+    """Return the fields of the eyes' dipoles as they turn, in open space: they lie outside MNE's sphere."""
     frames = np.array([channel["loc"] for channel in info["chs"][: -len(EOG_NAMES)]])
     places, turns = frames[:, :3], np.array([[1.0, 0, 0], [0, 0, 1.0]])
 

@@ -72,7 +72,7 @@ def _plain(name: str) -> str:
 
 
 def _mapping(usable: dict[str, int], head: Anatomy, path: Path) -> np.ndarray:
-    """Return (our channels, theirs). A sensor that they lack is the mean of its three nearest of that type."""
+    """Return (our channels, theirs). A sensor that they lack is the mean of the nearest three like it."""
     names = [_plain(name) for name in head.info.ch_names]
     mapping = np.array([[ours == theirs for theirs in usable] for ours in names], float)
     n_sensors = len(names) - len(EOG_NAMES)

@@ -1,0 +1,1 @@
+"""Time-resolved decoding of anybody's recordings: the `decode` command."""

@@ -1,0 +1,91 @@
+"""Epochs with their labels and folds, checked, and laid out for matrix products."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from statespan.errors import StateSpanError
+
+TIMES_AT_ONCE = 8  # one cache line of each trial and channel
+TILE_VALUES = 4096
+
+
+class KernelInputError(StateSpanError, ValueError):
+    """Arrays that a kernel cannot use."""
+
+
+@dataclass(frozen=True)
+class Trials:
+    data: np.ndarray  # (trials, channels, times), as given
+    order: np.ndarray  # of the trials, by fold; `labels` and `folds` follow it
+    labels: np.ndarray  # class numbers from 0
+    folds: list[slice]
+    counts: np.ndarray  # (folds, classes)
+
+    def by_time(self, times: slice) -> np.ndarray:
+        """Return (times, trials, channels), centred so that offsets cost no precision."""
+        part = self.data[:, :, times]
+        block = np.empty((part.shape[2], *part.shape[:2]))
+        step = max(TILE_VALUES // part.shape[1], 1)
+        for first in range(0, len(part), step):  # in tiles, since one whole transpose misses the cache
+            block[:, first : first + step] = part[self.order[first : first + step]].transpose(2, 0, 1)
+        means = np.full(len(part), 1 / len(part)) @ block
+        require_finite(means)
+        block -= means[:, None]
+        return block
+
+    def time_blocks(self) -> Iterator[np.ndarray]:
+        for first in range(0, self.data.shape[2], TIMES_AT_ONCE):
+            yield self.by_time(slice(first, first + TIMES_AT_ONCE))
+
+
+def require_finite(sums: np.ndarray) -> None:
+    if not np.isfinite(sums).all():
+        raise KernelInputError("X holds NaN or infinite values. Drop those trials or channels.")
+
+
+def arrange(X: ArrayLike, labels: ArrayLike, folds: ArrayLike) -> Trials:
+    data, labels, folds = np.asarray(X), np.asarray(labels), np.asarray(folds)
+    if data.ndim != 3 or not data.size or data.dtype.kind not in "fiub":
+        raise KernelInputError(
+            f"X must be real numbers shaped (trials, channels, times), not {data.dtype} shaped {data.shape}."
+        )
+    if not labels.shape == folds.shape == data.shape[:1]:
+        raise KernelInputError(
+            f"X has {len(data)} trials, but the labels are shaped {labels.shape} and the folds "
+            f"{folds.shape}. Give one label and one fold a trial."
+        )
+    if (labels != labels).any() or (folds != folds).any():
+        raise KernelInputError("A label or a fold is NaN. Drop those trials.")
+    (classes, labels), (names, folds) = (np.unique(a, return_inverse=True) for a in (labels, folds))
+    if len(classes) < 2 or len(names) < 2:
+        raise KernelInputError(
+            f"Cross-validation needs at least two classes and two folds, not {len(classes)} and {len(names)}."
+        )
+    counts = np.zeros((len(names), len(classes)), int)
+    np.add.at(counts, (folds, labels), 1)
+    order = np.argsort(folds, kind="stable")
+    edges = np.r_[0, counts.sum(axis=1).cumsum()]
+    return Trials(data, order, labels[order], [slice(*pair) for pair in pairwise(edges)], counts)
+
+
+def arrange_for_decoding(X: ArrayLike, y: ArrayLike, folds: ArrayLike, shrinkage: float) -> Trials:
+    if isinstance(shrinkage, str | None) or not 0 <= shrinkage <= 1:
+        raise KernelInputError(f"shrinkage must be a number from 0 to 1, not {shrinkage!r}.")
+    trials = arrange(X, y, folds)
+    if not trials.counts.all():
+        fold, label = np.argwhere(trials.counts == 0)[0]
+        raise KernelInputError(
+            f"Fold {np.unique(folds)[fold]} has no trial of class {np.unique(y)[label]}, so it has no AUC. "
+            "Merge it with another fold."
+        )
+    return trials
+
+
+def leave_each_out(by_fold: np.ndarray) -> np.ndarray:
+    """Return, for each fold along the first axis, the sum over the other folds."""
+    others = 1 - np.eye(len(by_fold))  # no subtraction, which one wild fold would rob of its precision
+    return (others @ by_fold.reshape(len(by_fold), -1)).reshape(by_fold.shape)
