@@ -29,7 +29,8 @@ def file_hash(path: Path) -> str:
 
 @cache
 def code_hash() -> str:
-    sources = sorted(Path(statespan.__file__).parent.rglob("*.py"))
+    package = Path(statespan.__file__).parent
+    sources = sorted([*package.rglob("*.py"), *package.rglob("*.html")])
     return content_hash([*map(file_hash, sources), *map(version, NUMERICAL_LIBRARIES)])
 
 

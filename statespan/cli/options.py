@@ -13,3 +13,4 @@ ProtocolName = Annotated[str | None, typer.Option(metavar="NAME", help="One of t
 RigFile = Annotated[Path | None, typer.Option(metavar="FILE", help="The lab's rig file.")]
 Jobs = Annotated[int, typer.Option(min=1, max=1024, metavar="N", help="Processes to use.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="URL", help="A Dask scheduler, in place of --jobs.")]
+Endpoint = Annotated[str | None, typer.Option(metavar="URL", help="An OpenAI-compatible server, for llm:MODEL.")]

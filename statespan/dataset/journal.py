@@ -57,34 +57,64 @@ class Journal:
     damaged_lines: list[int] = field(default_factory=list)
 
 
-class JournalWriter:
-    """Each record reaches the operating system at once, so a killed program loses none."""
+class MemoryJournal:
+    """A journal that is being written, and can be read meanwhile."""
 
-    def __init__(self, path: Path, header: Header | None) -> None:
-        """Start a journal with `header`, or with None continue the one at `path`."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        torn = header is None and not path.read_bytes().endswith(b"\n")
-        self._file = path.open("ab" if header is None else "xb")
-        if torn:
-            self._file.write(b"\n")
-        if header is not None:
-            self.write("header", header.model_dump())
-            self.sync()
+    def __init__(self, header: Header) -> None:
+        self.journal = Journal(header)
+        self._attempt: Attempt | None = None
 
     def write(self, record: str, content: dict[str, Any]) -> None:
-        self._file.write(json.dumps({"record": record, **content}, separators=(",", ":")).encode() + b"\n")
-        self._file.flush()
+        self._attempt = _apply(self.journal, {"record": record, **content}, self._attempt)
+
+    def sync(self) -> None:
+        pass
+
+
+class JournalWriter(MemoryJournal):
+    """Appends to a journal file. Each record reaches the operating system at once, so a kill loses none."""
+
+    def __init__(self, path: Path, durable: bool = True) -> None:
+        """Continue the journal at `path`. A simulation can be repeated, so it need not be `durable`."""
+        self.journal, self._attempt, self._durable = read_journal(path), None, durable
+        torn = not path.read_bytes().endswith(b"\n")
+        self._file = path.open("ab")
+        if torn:
+            self._file.write(b"\n")
+
+    def write(self, record: str, content: dict[str, Any]) -> None:
+        self._file.write(_line(record, content))
+        if self._durable:
+            self._file.flush()
+        super().write(record, content)
 
     def sync(self) -> None:
         """Wait for the disk, so that a power cut loses nothing either. Too slow for a timed frame."""
-        os.fsync(self._file.fileno())
+        if self._durable:
+            os.fsync(self._file.fileno())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._file:
-            self.sync()
+        self._file.close()
+
+
+def start_journal(path: Path, header: Header) -> None:
+    """Make a journal that holds its header. It appears whole or not at all."""
+    if path.exists():
+        raise StateSpanError(f"{path} already exists, and a journal is never overwritten.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".new")
+    with partial.open("wb") as file:
+        file.write(_line("header", header.model_dump()))
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def _line(record: str, content: dict[str, Any]) -> bytes:
+    return json.dumps({"record": record, **content}, separators=(",", ":")).encode() + b"\n"
 
 
 def read_journal(path: Path) -> Journal:
@@ -101,6 +131,7 @@ def read_journal(path: Path) -> Journal:
 
 
 def read_header(path: Path) -> Header:
+    """Return the header as it was when the visit began."""
     with path.open("rb") as lines:
         return _parse_header(lines.readline(), path)
 
@@ -131,6 +162,8 @@ def _apply(journal: Journal, record: dict[str, Any], attempt: Attempt | None) ->
             return None
         case "note":
             journal.notes.append(record)
+        case "amend":  # the easier task, after practice
+            journal.header = journal.header.model_copy(update=record)
         case "end":
             journal.complete = True
         case _:

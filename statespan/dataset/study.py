@@ -85,6 +85,10 @@ class Study:
     def derivatives(self) -> Path:
         return self.root / "derivatives" / "statespan"
 
+    @property
+    def instructions(self) -> Path:
+        return self.root / "code" / "instructions"
+
     def protocol_paths(self) -> dict[str, Path]:
         paths = sorted(path for path in (self.root / "code").glob("*.toml") if not path.name.startswith("."))
         if not paths:
@@ -109,6 +113,9 @@ class Study:
 
     def journal_path(self, visit: Visit) -> Path:
         return self.source_folder(visit) / f"{visit.stem}_journal.jsonl"
+
+    def call_log_path(self, visit: Visit) -> Path:
+        return self.source_folder(visit) / f"{visit.stem}_calls.jsonl"
 
     def journal_paths(self, participant: str = "*") -> list[Path]:
         return sorted(self.root.glob(f"sourcedata/sub-{participant}/**/sub-*_journal.jsonl"))

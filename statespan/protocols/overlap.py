@@ -18,6 +18,8 @@ def obstacle(cell: Cell, set_size: int, n_items: int, with_core: bool = False) -
         return f"{n_items} carriers and keys are too few to replace so many; set design.n_items = 8"
     if cell == (set_size, set_size - 1):
         return "if all items and all bindings but one stay, the last binding stays too"
+    if set_size < 4 and cell == (set_size, set_size - 2):
+        return "in so small a scene, two carriers cannot trade keys and also both change position"
     if with_core and not 1 <= cell.bindings <= min(CORE_SIZE, cell.items - CORE_SIZE):
         return "with [core] both cued carriers stay, and the kept bindings must fit either core or periphery"
     return None

@@ -44,3 +44,15 @@ class Chapter:
     sections: list[Section] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)  # sentences made from the settings that ran
     warnings: list[str] = field(default_factory=list)
+
+    def extend(self, other: "Chapter") -> None:
+        self.results = _merged(self.results, other.results)
+        self.findings += other.findings
+        self.sections += other.sections
+        self.methods += other.methods
+        self.warnings += other.warnings
+
+
+def _merged(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    nested = [key for key in first if isinstance(first[key], dict) and isinstance(second.get(key), dict)]
+    return first | second | {key: _merged(first[key], second[key]) for key in nested}

@@ -13,6 +13,11 @@ def command(
 ) -> None:
     """Make a study, with its own copies of the protocols."""
     from statespan.dataset.study import Study
+    from statespan.stimuli.wording import copy_wording
 
-    for path in Study.create(study, protocol).protocol_paths().values():
-        typer.echo(f"Protocol to edit: {path}")
+    made = Study.create(study, protocol)
+    paths = made.protocol_paths()
+    copy_wording((made.protocol(name).task for name in paths), made.instructions)
+    for path in paths.values():
+        typer.echo(f"Protocol: {path}")
+    typer.echo(f"Instructions: {made.instructions}")

@@ -1,0 +1,1 @@
+"""Behaviour: tables of episodes and transitions, and what they show."""

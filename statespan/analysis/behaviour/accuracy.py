@@ -1,0 +1,64 @@
+"""Accuracy with an interval, and within-participant contrasts of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+ALPHA = 0.05
+FEWEST_PARTICIPANTS = 6  # with fewer, a two-sided sign-flip test cannot reach ALPHA
+
+
+def accuracy_by(episodes: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Return accuracy for each group and level, with a 95% interval.
+
+    The interval is Wilson's. With several participants the number of episodes is cut to the number that
+    would give their spread (Kish's effective size), so that differences between people widen it.
+    """
+    rows = []
+    for (group, level), cell in episodes.groupby(["group", column]):
+        each = cell.groupby("participant_id").correct.mean()
+        accuracy, effective = each.mean(), len(cell)
+        if len(each) > 1 and each.sem() > 0:
+            widening = (stats.t.ppf(1 - ALPHA / 2, len(each) - 1) / stats.norm.ppf(1 - ALPHA / 2)) ** 2
+            effective = min(effective, accuracy * (1 - accuracy) / (each.sem() ** 2 * widening))
+        low, high = _wilson(accuracy, effective)
+        counts = {"participants": len(each), "episodes": len(cell)}
+        rows.append({"group": group, column: level, "accuracy": accuracy, "low": low, "high": high} | counts)
+    return pd.DataFrame(rows)
+
+
+def _wilson(share: float, n: float) -> tuple[float, float]:
+    z2 = stats.norm.ppf(1 - ALPHA / 2) ** 2 / n
+    centre, half = (share + z2 / 2) / (1 + z2), np.sqrt(z2 * share * (1 - share) + z2**2 / 4) / (1 + z2)
+    return min(share, centre - half), max(share, centre + half)
+
+
+@dataclass(frozen=True)
+class Difference:
+    participants: int
+    estimate: float | None = None
+    interval: tuple[float, float] | None = None
+    p: float | None = None
+
+
+def accuracy_difference(episodes: pd.DataFrame, column: str, first: str, second: str, strata: Sequence[str]) -> Difference:
+    """Return accuracy at `first` less that at `second`, within each participant and stratum.
+
+    Strata are weighted as by Mantel and Haenszel. The participants' differences get a two-sided sign-flip test.
+    """
+    keys = ["participant_id", *strata]
+    cells = [episodes[episodes[column] == level].groupby(keys).correct.agg(["mean", "size"]) for level in (first, second)]
+    both = cells[0].join(cells[1], how="inner", lsuffix="_first", rsuffix="_second")
+    if both.empty:
+        return Difference(0)
+    weight = 1 / (1 / both.size_first + 1 / both.size_second)
+    weighted = (weight * (both.mean_first - both.mean_second)).groupby("participant_id").sum()
+    each = (weighted / weight.groupby("participant_id").sum()).to_numpy()
+    if len(each) < FEWEST_PARTICIPANTS:
+        return Difference(len(each), float(each.mean()))
+    p = stats.permutation_test((each,), np.mean, permutation_type="samples", rng=0).pvalue
+    half = stats.t.ppf(1 - ALPHA / 2, len(each) - 1) * stats.sem(each)
+    return Difference(len(each), float(each.mean()), (float(each.mean() - half), float(each.mean() + half)), float(p))

@@ -1,0 +1,33 @@
+"""From a study to its report: every chapter, in order."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from statespan.analysis.behaviour.scene import analyse_scene_behaviour
+from statespan.analysis.data import StudyData, load_study, task_of
+from statespan.analysis.quality import analyse_quality
+from statespan.analysis.report.parts import Chapter
+from statespan.analysis.report.writing import write_report
+from statespan.dataset.study import Study
+from statespan.workers import Workers
+
+Analysis = Callable[[StudyData], Chapter]
+
+
+def _analyse_recordings(data: StudyData) -> Chapter:
+    from statespan.analysis.neural.chapter import analyse_neural
+
+    recorded = [run for run in data.runs if run.recording_path and task_of(run) == "scene"]
+    return analyse_neural(data.study, recorded, data.workers) if recorded else Chapter()
+
+
+ANALYSES: list[Analysis] = [analyse_quality, _analyse_recordings, analyse_scene_behaviour]
+
+
+def analyse_study(study: Study, workers: Workers, further: Sequence[Analysis] = ()) -> tuple[Chapter, list[Path]]:
+    """Write the report, and return its content and its files. `further` analyses are those that need agents."""
+    data = load_study(study, workers)
+    whole = Chapter()
+    for analysis in [*ANALYSES, *further]:
+        whole.extend(analysis(data))
+    return whole, write_report(data, whole)

@@ -1,0 +1,79 @@
+"""The report's chapter on what was collected, and what went wrong on the way."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+
+from statespan.analysis.data import StudyData, identity
+from statespan.analysis.report.parts import Chapter, Section, Table
+from statespan.dataset.runs import Run
+from statespan.protocols.base import Protocol, content_hash
+
+COUNTS = ("sent", "matched", "missing", "extra")
+
+
+def analyse_quality(data: StudyData) -> Chapter:
+    visits = [list(runs) for _, runs in groupby(data.runs, lambda run: run.visit)]
+    keys = ["participant_id", "protocol", "session"]
+    counts = data.episodes.fillna({"session": ""}).groupby(keys).interrupted.agg(["size", "sum"])
+    rows = []
+    for runs in visits:
+        who = identity(runs[0])
+        key = (who["participant_id"], who["protocol"], who["session"] or "")
+        episodes, interrupted = counts.loc[key] if key in counts.index else (0, 0)
+        rows.append(
+            {name: who[name] for name in (*keys, "agent")}
+            | {"synthetic": any(run.provenance.synthetic for run in runs), "complete": runs[0].provenance.complete}
+            | {"episodes": int(episodes), "interrupted": int(interrupted)}
+            | _alignment(runs)
+            | {"schedule_hash": runs[0].provenance.header.schedule_hash}
+        )
+    table = pd.DataFrame(rows).dropna(axis="columns", how="all")
+    synthetic = bool(table.synthetic.any())
+    if not table.sent.any():
+        table = table.drop(columns=list(COUNTS))
+    caption = "Visits. Sent, matched, missing and extra count the markers of recorded runs."
+    return Chapter(
+        results={"synthetic": synthetic, "alignment": _alignment(data.runs), "visits": rows},
+        sections=[Section("What was collected", "quality", [Table(caption, table)], synthetic)],
+        warnings=[*_visit_warnings(visits, rows), *_mixed_designs(data.runs), *_not_imported(data)],
+    )
+
+
+def _alignment(runs: Sequence[Run]) -> dict[str, int]:
+    return {name: sum((run.provenance.alignment or {}).get(name, 0) for run in runs) for name in COUNTS}
+
+
+def _visit_warnings(visits: list[list[Run]], rows: list[dict[str, Any]]) -> list[str]:
+    warnings = []
+    for runs, row in zip(visits, rows, strict=True):
+        own = [warning for run in runs for warning in run.provenance.warnings]
+        if not row["complete"]:
+            own.append("The visit was not played to its end. `statespan run --resume` continues it.")
+        if row["interrupted"]:
+            own.append(f"{row['interrupted']} interrupted episode(s) are listed but not scored.")
+        warnings += [f"{runs[0].visit.stem}: {warning}" for warning in dict.fromkeys(own)]
+    return warnings
+
+
+def _mixed_designs(runs: Sequence[Run]) -> list[str]:
+    designs: dict[str, dict[str, str]] = {}
+    for header in (run.provenance.header for run in runs):
+        played = {name: value for name, value in header.settings.items() if name not in Protocol.NOT_PLAYED}
+        designs.setdefault(header.protocol, {}).setdefault(content_hash(played), f"sub-{header.participant}")
+    return [
+        f"Participants played {len(seen)} different versions of {name} (for example {' and '.join(seen.values())})."
+        for name, seen in designs.items()
+        if len(seen) > 1
+    ]
+
+
+def _not_imported(data: StudyData) -> list[str]:
+    stored = {data.study.journal_path(run.visit) for run in data.runs}
+    return [
+        f"{path.name} is not in the analysis. Finish the visit with `statespan run --resume`, or `statespan import` it."
+        for path in data.study.journal_paths()
+        if path not in stored
+    ]

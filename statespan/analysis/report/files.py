@@ -1,0 +1,54 @@
+"""Tables, figures and JSON as files that are the same bytes each time."""
+
+import io
+import json
+import math
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+FORMULA_START = r"^(?=[=@\t\r]|[+-](?![\d.]*$))"
+
+
+def whole_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the table with columns that only a gap had turned into floats as integers again."""
+    floats = table.select_dtypes("float")
+    whole = [name for name in floats if (floats[name].dropna().abs() < 2**53).all() and (floats[name].dropna() % 1 == 0).all()]
+    return table.astype(dict.fromkeys(whole, "Int64"))
+
+
+def tsv_text(table: pd.DataFrame) -> str:
+    """Return a table as TSV. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    table = whole_numbers(table)
+    text = table.select_dtypes(["object", "string"]).replace(FORMULA_START, "'", regex=True)
+    safe = table.copy()
+    safe[text.columns] = text
+    return str(safe.to_csv(sep="\t", index=False, na_rep="n/a", float_format="%.6g", lineterminator="\n"))
+
+
+def svg_text(figure: Figure) -> str:
+    for text in figure.findobj(Text):
+        if "\\mathdefault" not in text.get_text() and text.get_text():  # a name with $ in it is no formula
+            text.set_parse_math(False)
+    buffer = io.StringIO()
+    with matplotlib.rc_context({"svg.hashsalt": "statespan"}):
+        figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    return buffer.getvalue()
+
+
+def json_text(content: Any) -> str:
+    return json.dumps(_plain(content), indent=1, allow_nan=False) + "\n"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

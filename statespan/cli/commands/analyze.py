@@ -1,0 +1,26 @@
+import typer
+
+from statespan.cli.options import Jobs, Scheduler, StudyArgument
+
+
+def command(study: StudyArgument, jobs: Jobs = 1, scheduler: Scheduler = None) -> None:
+    """Analyse a study and write its report."""
+    from statespan.analysis.receipt import read_receipt, study_hash, write_receipt
+    from statespan.dataset.study import Study
+
+    opened = Study.open(study)
+    inputs, receipt = study_hash(opened), read_receipt(opened)
+    if receipt and receipt.holds(opened, inputs):
+        typer.echo("Nothing has changed since the last analysis.", err=True)
+    else:
+        from statespan.analysis.pipeline import analyse_study
+        from statespan.workers import Workers
+
+        chapter, written = analyse_study(opened, Workers(jobs, scheduler))
+        findings = [f"{f.verdict.replace('_', ' '):>13}  {f.question}" for f in chapter.findings]
+        if chapter.results["synthetic"]:
+            findings.append("The study holds synthetic data.")
+        receipt = write_receipt(opened, inputs, findings, chapter.warnings, written)
+    for warning in receipt.warnings:
+        typer.echo(f"Warning: {warning}", err=True)
+    typer.echo("\n".join([*receipt.findings, f"Report: {opened.derivatives / 'report.html'}"]))

@@ -1,0 +1,49 @@
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from statespan.cli.options import Endpoint, Jobs, ProtocolName, Scheduler, StudyArgument
+from statespan.errors import StateSpanError
+
+Truth = StrEnum("Truth", "none trace item binding gaze agent")
+
+
+def command(
+    study: StudyArgument,
+    agent: Annotated[str, typer.Option(help="A built-in name, llm:MODEL or package.module:Class.")],
+    participants: Annotated[int, typer.Option(min=1, max=10_000, metavar="N", help="How many play.")] = 1,
+    seed: Annotated[int, typer.Option(min=0, metavar="S", help="The first participant's seed.")] = 1,
+    protocol: ProtocolName = None,
+    eeg: Annotated[Truth | None, typer.Option(help="Simulate EEG from a brain that holds this.")] = None,
+    meg: Annotated[Truth | None, typer.Option(help="Simulate MEG from a brain that holds this.")] = None,
+    endpoint: Endpoint = None,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+) -> None:
+    """Let agents play the study's protocols, with no display."""
+    from statespan.dataset.study import Study
+    from statespan.experiment.cohort import cohort_seeds, free_seats
+    from statespan.experiment.simulation import Brain, Simulation
+    from statespan.experiment.tasks import make_task
+    from statespan.workers import Workers
+
+    if eeg and meg:
+        raise StateSpanError("A participant wears one cap or helmet. Give --eeg or --meg, not both.")
+    opened = Study.open(study)
+    names = [opened.protocol_name(protocol)] if protocol else list(opened.protocol_paths())
+    protocols = {name: opened.protocol(name) for name in names}
+    brain = Brain(truth.value, "eeg" if eeg else "meg") if (truth := eeg or meg) else None  # type: ignore[arg-type]
+    simulation = Simulation(opened, protocols, agent, brain, endpoint)
+    seats = free_seats(opened, agent, cohort_seeds(seed, participants), names)
+    for name in names:
+        if due := [seat for seat in seats if seat.visit.protocol == name]:
+            task, choice = make_task(protocols[name], due[0].seed), simulation.choice(due[0].visit)
+            task.agent(choice)  # so that an agent which cannot play is refused before anything is written
+            if cost := task.cost(choice, len(due)):
+                typer.echo(f"{name}: {cost}", err=True)
+        if brain and protocols[name].task != "scene":
+            typer.echo(f"{name}: behaviour only; the simulated head follows the scene task.", err=True)
+    for _ in Workers(jobs, scheduler).map(simulation, seats, f"Simulating visits by {agent}"):
+        pass
+    typer.echo(f"Added {len(seats)} synthetic visit(s) by {agent} to {study}")

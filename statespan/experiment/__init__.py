@@ -1,0 +1,1 @@
+"""Playing a schedule: the task loops, the screens that a person sees, and the agents."""

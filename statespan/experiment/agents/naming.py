@@ -1,0 +1,69 @@
+"""From an agent's name on the command line to an instance."""
+
+import importlib
+import inspect
+import sys
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from statespan.errors import StateSpanError, suggest
+
+
+def agent_seed(name: str, seed: int) -> int:
+    """Return a seed that differs between agents who play the same schedule."""
+    return int(np.random.SeedSequence([seed, zlib.crc32(name.encode())]).generate_state(1, np.uint64)[0] >> 1)
+
+
+def build_agent(name: str, built_in: Mapping[str, Callable[..., Any]], methods: Sequence[str], seed: int) -> Any:
+    """Make `name`, `name:parameter=number,...` or `package.module:Class`, handing it a generator."""
+    rng: Generator = np.random.default_rng(agent_seed(name, seed))
+    head, _, tail = name.partition(":")
+    if head in built_in and (not tail or "=" in tail):
+        return built_in[head](rng, **_parameters(name, tail, built_in[head]))
+    if not tail:
+        raise StateSpanError(
+            f"This task has no agent '{name}'. {suggest(name, built_in)} "
+            "Others are named llm:MODEL or package.module:Class."
+        )
+    return _users_class(head, tail, methods)(rng)
+
+
+def _parameters(name: str, text: str, factory: Callable[..., Any]) -> dict[str, float]:
+    known = list(inspect.signature(factory).parameters)[1:]
+    parameters = {}
+    for key, _, value in (pair.strip().partition("=") for pair in text.split(",") if pair):
+        if key not in known:
+            hint = suggest(key, known) if known else "It takes none."
+            raise StateSpanError(f"The agent '{name}' has no parameter '{key}'. {hint}")
+        try:
+            parameters[key] = float(value)
+        except ValueError as error:
+            raise StateSpanError(f"In '{name}', {key} must be a number, such as {key}=0.5.") from error
+    return parameters
+
+
+def _users_class(module: str, class_name: str, methods: Sequence[str]) -> Any:
+    # An installed command does not search the working folder, where users keep their agent.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        found = getattr(importlib.import_module(module), class_name)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise StateSpanError(
+            f"Cannot load the agent {module}:{class_name} ({error}). "
+            "Install its package, or run from the folder that holds its file."
+        ) from error
+    if missing := [method for method in methods if not hasattr(found, method)]:
+        raise StateSpanError(f"{module}:{class_name} cannot play this task. Give it: {', '.join(missing)}.")
+    try:
+        inspect.signature(found).bind(None)
+    except TypeError as error:
+        raise StateSpanError(
+            f"{module}:{class_name} is handed a random generator. Give it `def __init__(self, rng)`."
+        ) from error
+    return found

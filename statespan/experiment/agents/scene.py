@@ -1,0 +1,147 @@
+"""Agents for the scene task. Each sees the views that a person sees, and nothing else."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from numpy.random import Generator
+
+from statespan.errors import StateSpanError
+from statespan.stimuli.scene import views
+from statespan.stimuli.scene.transitions import pick, sample
+
+CORE_PRIORITY = 3.0  # how much likelier the reasoner is to keep a cued carrier, and to resist its decay
+
+
+class Tracker:
+    """Keeps a table of who holds what, and updates it when a scene is complete."""
+
+    def __init__(self, rng: Generator) -> None:
+        self.rng = rng
+        self.held: dict[int, int] = {}
+        self._flashes: list[views.Flash] = []
+        self._cue: tuple[int, ...] = ()
+        self.cued: tuple[int, ...] = ()
+
+    def see(self, view: views.View) -> None:
+        match view:
+            case views.Cue():
+                self._cue = view.carriers
+            case views.Fixation():
+                self.cued, self._cue, self.held, self._flashes = self._cue, (), {}, []
+            case views.Flash():
+                self._flashes.append(view)
+            case views.WholeScene():
+                self._flashes += view.flashes
+            case views.Delay():
+                retained = {f.carrier for f in self._flashes if f.key is None}
+                new = {f.carrier: f.key for f in self._flashes if f.key is not None}
+                self._flashes = []
+                self.update(retained, new)
+
+    def update(self, retained: set[int], new: dict[int, int]) -> None:
+        self.held = {carrier: key for carrier, key in self.held.items() if carrier in retained} | new
+
+    def recall(self, carrier: int, keys: Sequence[int]) -> int:
+        """Return the carrier's key, or a guess among those not known to be another's."""
+        if carrier in self.held:
+            return self.held[carrier]
+        return pick(self.rng, [key for key in keys if key not in self.held.values()] or keys)
+
+    def answer(self, question: views.Question) -> int:
+        if question.other_carrier is None:
+            return self.recall(question.carrier, question.options)
+        if question.carrier not in self.held or question.other_carrier not in self.held:
+            return pick(self.rng, question.options)
+        # Compared keys are one or two steps apart; a larger difference has wrapped round 180°.
+        difference = self.held[question.carrier] - self.held[question.other_carrier]
+        return int((difference > 0) == (abs(difference) <= 2))
+
+    @property
+    def remembered(self) -> list[tuple[int | None, int]]:
+        return list(self.held.items())
+
+
+class Oracle(Tracker):
+    """Forgets nothing that was shown, which is enough to be always right."""
+
+
+class Recency(Tracker):
+    """Knows only what the last scene showed."""
+
+    def update(self, retained: set[int], new: dict[int, int]) -> None:
+        self.held = new
+
+
+class Random(Tracker):
+    def update(self, retained: set[int], new: dict[int, int]) -> None:
+        pass
+
+
+class Reasoner(Tracker):
+    """Tracks bindings with limited means.
+
+    `capacity` is the mean number of bindings it can hold. `decay` is the chance that a held binding is lost
+    at a transition. `swap` is the chance that a new binding trades keys with another new one, or that a lure
+    takes the place of a key. `inertia` is the chance that a carrier keeps its old key against a new one.
+    """
+
+    def __init__(
+        self, rng: Generator, capacity: float = 3.3, decay: float = 0.08, swap: float = 0.1, inertia: float = 0.08
+    ) -> None:
+        if not (0 <= capacity <= 100 and all(0 <= chance <= 1 for chance in (decay, swap, inertia))):
+            raise StateSpanError("The reasoner's capacity must be 0 to 100, and its other parameters 0 to 1.")
+        super().__init__(rng)
+        self.capacity, self.decay, self.swap, self.inertia = capacity, decay, swap, inertia
+
+    def see(self, view: views.View) -> None:
+        if isinstance(view, views.LureFlash) and view.key is not None and self.rng.random() < self.swap:
+            self.held[view.carrier] = view.key
+        super().see(view)
+
+    def update(self, retained: set[int], new: dict[int, int]) -> None:
+        chance = self.rng.random
+        old = {c: key for c, key in self.held.items() if chance() >= self.decay / self._priority(c)}
+        for carrier in list(new):
+            if len(new) > 1 and chance() < self.swap / 2:  # a swap spoils two bindings
+                other = pick(self.rng, [c for c in new if c != carrier])
+                new[carrier], new[other] = new[other], new[carrier]
+        new = {c: old[c] if c in old and chance() < self.inertia else key for c, key in new.items()}
+        candidates = {c: key for c, key in old.items() if c in retained} | new
+        race = sorted(candidates, key=lambda c: self.rng.exponential() / self._priority(c))
+        self.held = {c: candidates[c] for c in race[: int(self.capacity + chance())]}
+
+    def _priority(self, carrier: int) -> float:
+        return CORE_PRIORITY if carrier in self.cued else 1.0
+
+
+class ItemOnly(Tracker):
+    """Remembers the keys seen most lately, as many as a scene holds, but not who holds them."""
+
+    def __init__(self, rng: Generator) -> None:
+        super().__init__(rng)
+        self.keys: list[int] = []
+
+    def see(self, view: views.View) -> None:
+        if isinstance(view, views.Fixation):
+            self.keys = []
+        super().see(view)
+
+    def update(self, retained: set[int], new: dict[int, int]) -> None:
+        older = [key for key in self.keys if key not in new.values()]
+        self.keys = sample(self.rng, list(new.values())) + older[: len(retained)]
+
+    def recall(self, carrier: int, keys: Sequence[int]) -> int:
+        return pick(self.rng, self.keys or keys)
+
+    @property
+    def remembered(self) -> list[tuple[int | None, int]]:
+        return [(None, key) for key in self.keys]
+
+
+BUILT_IN: dict[str, Callable[..., Any]] = {
+    "oracle": Oracle,
+    "reasoner": Reasoner,
+    "item-only": ItemOnly,
+    "recency": Recency,
+    "random": Random,
+}

@@ -1,0 +1,77 @@
+"""The scene task, as the visit and the simulator see it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from statespan.experiment.agents.naming import build_agent
+from statespan.experiment.agents.scene import BUILT_IN
+from statespan.experiment.scene.agent_responder import AgentResponder
+from statespan.experiment.scene.loop import EpisodeLoop, Responder
+from statespan.experiment.sitting import Sitting
+from statespan.experiment.task import AgentChoice, Audit, Screens, Task
+from statespan.protocols.scene import SceneProtocol
+from statespan.stimuli.scene.episodes import Episode
+from statespan.stimuli.scene.schedule import make_schedule, practice_episode
+from statespan.stimuli.wording import Wording
+
+if TYPE_CHECKING:
+    from statespan.hardware.window import Window
+
+FALLBACK_SET_SIZE = 3
+
+
+class SceneTask(Task):
+    protocol: SceneProtocol
+
+    def __init__(self, protocol: SceneProtocol, seed: int) -> None:
+        self.protocol, self.seed = protocol, seed
+        self._schedule = make_schedule(protocol, seed)
+
+    @property
+    def episodes(self) -> Sequence[Episode]:
+        return self._schedule.episodes
+
+    @property
+    def schedule_hash(self) -> str:
+        return self._schedule.hash
+
+    def audit(self) -> Audit:
+        from statespan.experiment.scene.audit import audit_scene
+
+        return audit_scene(self)
+
+    def agent(self, choice: AgentChoice) -> Responder:
+        return AgentResponder(build_agent(choice.name, BUILT_IN, ("see", "answer"), self.seed))
+
+    def screens(self, window: "Window", wording: Wording) -> Screens:
+        from statespan.experiment.scene.screens import SceneScreens
+
+        return SceneScreens(window, self.protocol, wording)
+
+    def play(self, episode: Episode, responder: Responder, sitting: Sitting) -> bool:
+        return EpisodeLoop(self.protocol, episode, responder, sitting).play()
+
+    def practice_levels(self) -> Sequence[int]:
+        return range(2, self.protocol.design.set_size + 1)
+
+    def practice_episode(self, level: int, number: int) -> Episode:
+        return practice_episode(self.protocol, self.seed, level, number)
+
+    def easier(self) -> Task | None:
+        design = self.protocol.design
+        # Chosen cells, and the experiments built on them, have no counterpart in thirds.
+        if design.set_size == FALLBACK_SET_SIZE or design.cells or self.topics() & {"core", "lure", "contexts"}:
+            return None
+        smaller = design.model_copy(update={"set_size": FALLBACK_SET_SIZE})
+        return SceneTask(self.protocol.model_copy(update={"design": smaller}), self.seed)
+
+    def topics(self) -> set[str]:
+        protocol = self.protocol
+        present: dict[str, Any] = {
+            "core": protocol.core,
+            "lure": protocol.lure,
+            "contexts": protocol.contexts,
+            "comparison": protocol.queries.comparison_share,
+            "ping": protocol.design.ping_share,
+        }
+        return {topic for topic, setting in present.items() if setting} | {protocol.design.layout}

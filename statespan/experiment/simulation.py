@@ -1,0 +1,89 @@
+"""Agents as participants of a study, with or without a simulated head."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from statespan.dataset.importing import store_visit
+from statespan.dataset.journal import Event, JournalWriter, start_journal
+from statespan.dataset.study import Study, Visit
+from statespan.experiment.agents.naming import agent_seed
+from statespan.experiment.cohort import UNFINISHED, Seat
+from statespan.experiment.offline import make_header, play_virtually
+from statespan.experiment.task import AgentChoice
+from statespan.experiment.tasks import make_task
+from statespan.protocols.base import Protocol
+from statespan.protocols.scene import SceneProtocol
+from statespan.protocols.simulation import SimulationSettings, Truth
+
+LEAD_IN = 4.0  # seconds recorded before a run's first event
+
+
+@dataclass(frozen=True)
+class Brain:
+    truth: Truth
+    modality: Literal["eeg", "meg"]
+
+
+@dataclass(frozen=True)
+class Simulation:
+    study: Study
+    protocols: dict[str, Protocol]
+    agent: str
+    brain: Brain | None = None
+    endpoint: str | None = None
+
+    def choice(self, visit: Visit) -> AgentChoice:
+        return AgentChoice(self.agent, self.endpoint, self.study.call_log_path(visit))
+
+    def __call__(self, seat: Seat) -> None:
+        """Simulate a visit. Its journal gets its name last, so a visit that was cut short is done again."""
+        visit, protocol = seat.visit, self.protocols[seat.visit.protocol]
+        path = self.study.journal_path(visit)
+        if path.exists():
+            return
+        task = make_task(protocol, seat.seed)
+        responder = task.agent(self.choice(visit))
+        brain = self.brain if isinstance(protocol, SceneProtocol) else None
+        header = make_header(
+            task,
+            participant=visit.participant,
+            agent=self.agent,
+            synthetic=True,
+            protocol=visit.protocol,
+            simulation=vars(brain) if brain else {},
+        )
+        unfinished = path.with_suffix(UNFINISHED)
+        unfinished.unlink(missing_ok=True)
+        start_journal(unfinished, header)
+        with JournalWriter(unfinished, durable=False) as log:
+            play_virtually(task, responder, header, log)
+        recordings: Sequence[Any] = ()
+        if brain and isinstance(protocol, SceneProtocol):
+            head_seed = agent_seed(self.agent, seat.seed)
+            recordings = SimulatedRuns(log.journal.events, protocol.simulation, brain, head_seed)
+        store_visit(self.study, log.journal, recordings)
+        unfinished.replace(path)
+
+
+class SimulatedRuns(Sequence[Any]):
+    """A recording for each run, made when it is asked for: an hour at once would fill the memory."""
+
+    def __init__(self, events: list[Event], settings: SimulationSettings, brain: Brain, seed: int) -> None:
+        self._events, self._settings, self._brain, self._seed = events, settings, brain, seed
+        self._runs = sorted({event.attempt.run for event in events})
+
+    def __len__(self) -> int:
+        return len(self._runs)
+
+    def __getitem__(self, index: Any) -> Any:
+        from statespan.dataset.recording import RecordedEvent, Recording
+        from statespan.hardware.head import simulate_recording
+
+        run = self._runs[index]
+        events = [event for event in self._events if event.attempt.run == run]
+        timed = [(event.time - events[0].time + LEAD_IN, event.marker) for event in events]
+        rows = [(onset, row) for onset, marker in timed for row in marker.rows()]
+        raw = simulate_recording(rows, self._settings, self._brain.truth, self._brain.modality, self._seed, run)
+        markers = [RecordedEvent(onset, marker.trial_type, marker.value, marker) for onset, marker in timed]
+        return Recording(raw, markers, synthetic=True)

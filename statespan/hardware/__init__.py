@@ -1,0 +1,1 @@
+"""Devices: the window, keys, triggers, streams, the recorder and the simulated amplifier."""

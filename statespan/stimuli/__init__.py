@@ -1,0 +1,1 @@
+"""What is shown: scenes, worlds, schedules, their wording and their images."""

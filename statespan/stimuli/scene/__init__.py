@@ -1,0 +1,1 @@
+"""The scene task: who holds which key, while the scene changes."""

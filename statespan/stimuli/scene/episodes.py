@@ -1,0 +1,45 @@
+"""What a schedule of the scene task is made of. Responders never see these; they see `views`."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from statespan.protocols.overlap import Cell
+from statespan.stimuli.scene.transitions import Bindings
+from statespan.stimuli.scene.views import Question
+
+
+@dataclass(frozen=True)
+class Lure:
+    kind: Literal["critical", "control", "neutral"]
+    carrier: int
+    key: int | None
+
+
+@dataclass(frozen=True)
+class Scene:
+    bindings: Bindings
+    phases: tuple[float, ...]  # of each binding's annulus, in cycles
+    cell: Cell | None  # of the transition into this scene
+    delay: float
+    ping: bool
+    labels: dict[str, Any] = field(default_factory=dict)  # further columns of the events table
+    lure: Lure | None = None
+
+
+@dataclass(frozen=True)
+class Query:
+    question: Question
+    answer: int
+    age: int
+
+
+@dataclass(frozen=True)
+class Episode:
+    phase: Literal["main", "localiser", "practice"]
+    run: int
+    number: int
+    fixation: float
+    scenes: tuple[Scene, ...]
+    query: Query
+    core: tuple[int, ...] = ()
+    context: str | None = None

@@ -1,0 +1,66 @@
+"""The words that a person reads. A study keeps its own copies, to edit or translate."""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from string import Template
+
+from pydantic import Field
+
+from statespan.errors import StateSpanError, suggest
+from statespan.protocols.base import Settings
+from statespan.protocols.toml import read_toml, validate
+
+BUILT_IN_FOLDER = Path(__file__).parent / "instructions"
+COMMON = "visit"
+
+
+class Page(Settings):
+    text: str = Field(max_length=1500)
+    picture: str | None = None
+    only: str | None = None  # a topic, such as "lure", without which the page is left out
+
+
+class DebriefQuestion(Settings):
+    name: str = Field(max_length=40)
+    text: str = Field(max_length=500)
+    choices: tuple[str, ...] = Field(min_length=2, max_length=6)
+
+
+class Wording(Settings):
+    texts: dict[str, str] = {}
+    pages: tuple[Page, ...] = Field((), max_length=100)
+    debrief: tuple[DebriefQuestion, ...] = Field((), max_length=100)
+
+    def say(self, name: str, **values: object) -> str:
+        return Template(self.texts[name]).safe_substitute(values)
+
+
+def read_wording(task: str, folder: Path | None = None) -> Wording:
+    """Return a task's wording from `folder`, with the built-in text for whatever is not there."""
+    common, own = (_read(name, folder) for name in (COMMON, task))
+    return Wording(texts=common.texts | own.texts, pages=common.pages + own.pages, debrief=own.debrief + common.debrief)
+
+
+def copy_wording(tasks: Iterable[str], folder: Path) -> None:
+    folder.mkdir()
+    for name in {COMMON, *tasks}:
+        shutil.copyfile(BUILT_IN_FOLDER / f"{name}.toml", folder / f"{name}.toml")
+
+
+def _read(name: str, folder: Path | None) -> Wording:
+    built_in = validate(Wording, read_toml(BUILT_IN_FOLDER / f"{name}.toml"), name)
+    path = folder and folder / f"{name}.toml"
+    if path is None or not path.is_file():
+        return built_in
+    edited = validate(Wording, read_toml(path), path)
+    known = {
+        "text": (edited.texts, built_in.texts),
+        "picture": ({page.picture for page in edited.pages}, {page.picture for page in built_in.pages}),
+        "topic": ({page.only for page in edited.pages}, {page.only for page in built_in.pages}),
+    }
+    for kind, (used, allowed) in known.items():
+        for unknown in sorted(filter(None, set(used) - set(allowed))):
+            raise StateSpanError(f"{path}: there is no {kind} '{unknown}'. {suggest(unknown, filter(None, allowed))}")
+    changes = {field: getattr(edited, field) for field in edited.model_fields_set}
+    return built_in.model_copy(update=changes | {"texts": built_in.texts | edited.texts})
