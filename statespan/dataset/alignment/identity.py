@@ -1,0 +1,46 @@
+"""Matching by the sitting and index that StateSpan's text markers carry."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from statespan.dataset.alignment.tracks import Sent, Track, fit_clock
+from statespan.dataset.journal import Event
+from statespan.dataset.recording import RecordedEvent
+from statespan.protocols.markers import Marker
+
+
+def _identity(marker: Marker) -> tuple[str, int, str, int]:
+    return marker.sitting, marker.index, marker.trial_type, marker.value
+
+
+def pair_markers(events: Sequence[Event], recorded: Sequence[RecordedEvent]) -> dict[int, list[int]]:
+    """Return the indices of each sent event's copies among the recorded ones."""
+    indices = {_identity(event.marker): index for index, event in enumerate(events)}
+    copies = defaultdict(list)
+    for position, event in enumerate(recorded):
+        if event.marker and (index := indices.get(_identity(event.marker))) is not None:
+            copies[index].append(position)
+    return dict(copies)
+
+
+def identity_tracks(
+    sent: Sent, copies: dict[int, list[int]], onsets: np.ndarray, segments: np.ndarray, period: float
+) -> list[Track]:
+    """Group the pairs by block and segment. `segments` is -1 for an event that no sample covers."""
+    tracks = []
+    for block in sent.blocks:
+        present = np.array([index for index in range(*block) if index in copies], dtype=int)
+        firsts = np.array(
+            [max(copies[index], key=lambda copy: segments[copy] >= 0) for index in present], int
+        )
+        for segment in np.unique(segments[firsts][segments[firsts] >= 0]).tolist():
+            indices, found = present[segments[firsts] == segment], firsts[segments[firsts] == segment]
+            clock = fit_clock(sent.times[indices], onsets[found], period)
+            expected = clock(sent.times[indices])
+            for place, index in enumerate(indices):
+                if len(copies[index]) > 1:  # a doubled marker: the copy that keeps time is the real one
+                    found[place] = copies[index][np.argmin(np.abs(onsets[copies[index]] - expected[place]))]
+            tracks.append(Track(block, segment, indices, found, clock))
+    return tracks

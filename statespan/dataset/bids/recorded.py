@@ -1,0 +1,78 @@
+"""Staging the runs that recordings cover."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import mne
+import numpy as np
+
+from statespan.dataset.alignment import align
+from statespan.dataset.alignment.tally import Tally
+from statespan.dataset.bids.gaze import write_gaze
+from statespan.dataset.bids.pieces import Joined, Piece, cut_piece
+from statespan.dataset.bids.signals import write_signals
+from statespan.dataset.bids.visit import VisitFiles
+from statespan.dataset.recording import Recording
+from statespan.errors import StateSpanError
+from statespan.protocols.amplifier import AmplifierSettings
+
+GAP_GUARD = (1.0, 2.0)  # seconds before and after an event that must be free of gaps
+
+
+class RecordedRuns:
+    """Takes one recording at a time, and writes a run as soon as it is whole, so few are held in memory."""
+
+    def __init__(self, files: VisitFiles, amplifier: AmplifierSettings) -> None:
+        self._files, self._amplifier, self._events = files, amplifier, files.journal.events
+        self._waiting: dict[int, list[Piece]] = defaultdict(list)
+        self._notes: dict[int, list[str]] = defaultdict(list)
+        self.tally = Tally(self._events)
+        self.warnings: list[str] = []
+
+    def stage(self, recordings: Sequence[Recording]) -> None:
+        with mne.use_log_level("error"):
+            for index in range(len(recordings)):
+                self._add(recordings[index])
+            for run in list(self._waiting):
+                self._write(run)
+
+    def _add(self, recording: Recording) -> None:
+        recording.require_unit()
+        if not {"eeg", "mag", "grad"} & set(recording.raw.get_channel_types()):
+            raise StateSpanError(
+                f"{recording.name} has no EEG or MEG channel. Set `channel_types` in the rig."
+            )
+        alignment = align(self._events, recording, self.tally.sent)
+        placement, runs = alignment.placement, self.tally.runs
+        covered = placement.covered & ~self.tally.covered
+        self.tally.add(alignment, recording.name)
+        self._files.synthetic |= recording.synthetic
+        notes = recording.warnings + alignment.warnings
+        self.warnings += [f"{recording.name}: {note}" if recording.path else note for note in notes]
+        gaps = sorted([*recording.gaps, *placement.jumps])
+        for indices in np.split(np.arange(len(runs)), np.flatnonzero(np.diff(runs)) + 1):
+            if covered[indices].any():
+                run, tail = int(runs[indices[0]]), self._events[indices[covered[indices]][-1]].duration
+                piece = cut_piece(
+                    recording, indices, placement.samples[indices], covered[indices], gaps, tail
+                )
+                self._waiting[run].append(piece)
+                # A file's name or path may be a person's name.
+                self._notes[run] += [n for n in notes if not (recording.path and recording.path.name in n)]
+        for run in list(self._waiting):
+            if self.tally.covered[runs == run].all():
+                self._write(run)
+
+    def _write(self, run: int) -> None:
+        joined = Joined(sorted(self._waiting.pop(run), key=lambda piece: piece.indices[piece.covered][0]))
+        indices = np.flatnonzero(self.tally.runs == run)
+        samples, covered = joined.locate(indices)
+        onsets, gaps = samples / joined.sfreq, np.array(joined.gaps) / joined.sfreq
+        clear = np.searchsorted(gaps, onsets - GAP_GUARD[0]) == np.searchsorted(gaps, onsets + GAP_GUARD[1])
+        summary = self.tally.summary(run) | {"gaps": gaps.round(6).tolist()}
+        provenance = self._files.provenance(run, summary, list(dict.fromkeys(self._notes[run])))
+        codes = self.tally.sent.codes[indices]
+        triggers = list(zip(samples[covered].astype(int).tolist(), codes[covered].tolist(), strict=True))
+        folder = write_signals(self._files.stage, joined, triggers, provenance, self._amplifier)
+        write_gaze(folder, self._files.run_stem(run), joined)
+        self._files.write_events(run, folder.name, onsets.tolist(), provenance, (covered & clear).tolist())

@@ -1,0 +1,117 @@
+"""The files of one visit: those being staged, and those already in the study."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from statespan.dataset.bids.events import EventsWriter, journal_onsets, write_json
+from statespan.dataset.bids.staging import Stage
+from statespan.dataset.journal import Event, Journal
+from statespan.dataset.participants import participant_files
+from statespan.dataset.runs import RECORDING_SUFFIXES, SIDECAR_KEY, Provenance
+from statespan.dataset.study import Study, Visit
+from statespan.errors import StateSpanError
+
+
+class VisitFiles:
+    def __init__(self, study: Study, journal: Journal, stage: Stage, display_delay: float) -> None:
+        header = journal.header
+        self.study, self.journal, self.stage = study, journal, stage
+        self.visit = Visit(header.participant, header.protocol, header.session)
+        self.synthetic = header.synthetic
+        self.runs: dict[int, list[Event]] = defaultdict(list)
+        for event in journal.events:
+            self.runs[event.attempt.run].append(event)
+        self.staged: dict[int, str] = {}  # the datatype of each run that is written anew
+        self.kept: list[int] = []  # runs that keep the recording of an earlier import
+        self._writer = EventsWriter(journal, display_delay)
+        damaged = ", ".join(map(str, journal.damaged_lines[:10]))
+        self.warnings = [f"The journal has damaged lines, which were skipped: {damaged}."] if damaged else []
+
+    def run_stem(self, run: int) -> str:
+        return f"{self.visit.stem}_run-{run:02d}"
+
+    def provenance(self, run: int, alignment: dict[str, Any] | None, warnings: list[str]) -> Provenance:
+        return Provenance(
+            header=self.journal.header,
+            run=run,
+            synthetic=self.synthetic,
+            complete=self.journal.complete,
+            alignment=alignment,
+            warnings=self.warnings + warnings,
+        )
+
+    def write_events(
+        self,
+        run: int,
+        datatype: str,
+        onsets: Sequence[float],
+        provenance: Provenance,
+        recorded: list[bool] | None,
+    ) -> None:
+        path = self.stage.folder / self.visit.folder / datatype / f"{self.run_stem(run)}_events.tsv"
+        self._writer.write(path, self.runs[run], onsets, provenance, recorded)
+        self.staged[run] = datatype
+
+    def stage_unrecorded(self, run: int, alignment: dict[str, Any] | None) -> list[str]:
+        """Write a run as behaviour alone, unless an earlier import gave it a recording. Return warnings."""
+        notes = []
+        for name in self._existing(run, list(RECORDING_SUFFIXES)):
+            if name.name.endswith("_events.json"):
+                if self._keep_recorded(run, name):
+                    return []
+                notes.append(
+                    f"Run {run} has grown since its recording was imported. Import all its files again."
+                )
+        provenance = self.provenance(run, alignment, notes)
+        self.write_events(run, "beh", journal_onsets(self.runs[run]), provenance, None)
+        return notes
+
+    def _keep_recorded(self, run: int, name: Path) -> bool:
+        try:
+            sidecar = json.loads((self.study.root / name).read_text(encoding="utf-8-sig"))
+            if sidecar[SIDECAR_KEY]["alignment"]["sent"] != len(self.runs[run]):
+                return False
+        except (ValueError, KeyError, TypeError) as error:
+            raise StateSpanError(f"{name} is damaged. Import that run's recording again.") from error
+        sidecar[SIDECAR_KEY]["complete"] = self.journal.complete
+        (self.stage.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_json(self.stage.folder / name, sidecar)
+        self.kept.append(run)
+        return True
+
+    def _existing(self, run: int, datatypes: Sequence[str]) -> list[Path]:
+        folders = [self.study.root / self.visit.folder / datatype for datatype in datatypes]
+        paths = [path for folder in folders for path in folder.glob(f"{self.run_stem(run)}_*")]
+        return sorted(path.relative_to(self.study.root) for path in paths)
+
+    def commit(self, replace: bool) -> bool:
+        """Move the staged files into the study, and tell whether that changed anything."""
+        staged = set(self.stage.files())
+        changed = {name for name in staged if not self.stage.is_unchanged(name)}
+        existing = {name for run in self.staged for name in self._existing(run, ["beh", *RECORDING_SUFFIXES])}
+        # Files that users added beside ours stay.
+        obsolete = {name for name in existing - staged if _is_ours(name)}
+        lost = [name for name in sorted(obsolete | (existing & changed)) if name.parent.name != "beh"]
+        if not replace and (lost := [name for name in lost if not name.name.endswith("_events.json")]):
+            raise StateSpanError(
+                f"sub-{self.visit.participant} already has a recording, and this import would change "
+                f"{lost[0].name}. Nothing was changed. Add --replace if that is meant."
+            )
+        header = self.journal.header
+        with FileLock(self.study.root / ".participants.lock"):
+            listing = participant_files(self.study, header.participant, header.agent, self.synthetic)
+            for name, content in listing.items():
+                (self.stage.folder / name).write_bytes(content)
+                changed.add(Path(name))
+            self.stage.commit(sorted(changed), sorted(obsolete))
+        return bool(changed or obsolete)
+
+
+def _is_ours(name: Path) -> bool:
+    suffix = name.name.rpartition("_")[2].partition(".")[0]
+    return suffix in ("events", "channels", *RECORDING_SUFFIXES) or "_recording-gaze" in name.name

@@ -1,0 +1,66 @@
+"""The one way from a journal, with or without recordings, to BIDS."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from statespan.dataset.bids.staging import staging
+from statespan.dataset.bids.visit import VisitFiles
+from statespan.dataset.journal import Journal
+from statespan.dataset.study import Study
+from statespan.protocols.amplifier import AmplifierSettings
+
+if TYPE_CHECKING:
+    from statespan.dataset.recording import Recording
+
+
+def store_visit(
+    study: Study,
+    journal: Journal,
+    recordings: Sequence["Recording"] = (),
+    amplifier: AmplifierSettings = AmplifierSettings(),  # noqa: B008
+    display_delay: float = 0.0,
+    *,
+    replace: bool = True,
+    originals: Sequence[Path] = (),
+    figure: bool = False,
+) -> dict[str, Any]:
+    """Write a visit's BIDS files, all or none, and return how its events were aligned.
+
+    Each recording is taken from the sequence once, so the sequence may make them on demand. A run that
+    none covers is stored under beh/, or keeps the recording of an earlier import. Without `replace`,
+    changing a recorded run is refused. `originals` are copied to sourcedata, and `figure` draws the
+    alignment under derivatives. Without recordings, `sent` and the other counts are 0.
+    """
+    summary: dict[str, Any] = {"sent": 0, "matched": 0, "missing": 0, "extra": 0}
+    if not journal.events:
+        return summary | {"runs": {}, "warnings": ["The journal has no events."], "changed": False}
+    with staging(study.root) as stage:
+        files = VisitFiles(study, journal, stage, display_delay)
+        warnings, tally = list(files.warnings), None
+        if len(recordings):
+            from statespan.dataset.bids.recorded import RecordedRuns  # MNE takes seconds to import
+
+            recorded = RecordedRuns(files, amplifier)
+            recorded.stage(recordings)
+            tally = recorded.tally
+            warnings += recorded.warnings
+        for run in sorted(files.runs.keys() - files.staged.keys()):
+            warnings += files.stage_unrecorded(run, tally.summary(run) if tally else None)
+        if tally:
+            summary = tally.summary(without=files.kept)
+        if tally and figure:
+            from statespan.dataset.alignment.figure import draw_alignment
+
+            name = (
+                study.derivatives.relative_to(study.root) / "alignment" / f"{files.visit.stem}_alignment.png"
+            )
+            draw_alignment(tally, files.kept, files.visit.stem, files.synthetic, stage.folder / name)
+            summary["figure"] = str(study.root / name)
+        if originals:
+            from statespan.dataset.originals import stage_originals
+
+            stage_originals(stage, study.source_folder(files.visit), originals)
+        changed = files.commit(replace)
+    runs = dict(sorted((files.staged | dict.fromkeys(files.kept, "kept")).items()))
+    return summary | {"runs": runs, "synthetic": files.synthetic, "warnings": warnings, "changed": changed}

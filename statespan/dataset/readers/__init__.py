@@ -1,0 +1,68 @@
+"""The one reader behind `inspect`, `import`, `timing` and `decode`."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import mne
+import numpy as np
+
+from statespan.dataset.readers.channels import describe_channels
+from statespan.dataset.readers.native import read_native
+from statespan.dataset.readers.triggers import channel_events
+from statespan.dataset.readers.xdf import read_xdf
+from statespan.dataset.recording import GAP_LABEL, Recording
+from statespan.errors import StateSpanError
+from statespan.protocols.amplifier import AmplifierSettings
+
+__all__ = ["read_recording"]
+
+XDF_ENDINGS = (".xdf", ".xdfz", ".xdf.gz")
+# These say nothing about the data.
+_IDLE_WARNINGS = ("naming conventions", "The unit for channel", "Setting non-standard config")
+
+
+def read_recording(path: Path | str, amplifier: AmplifierSettings = AmplifierSettings()) -> Recording:  # noqa: B008
+    """Open a recording with its events in order of time. Nothing is printed: see its `warnings`."""
+    path = Path(path)
+    if not path.exists():
+        raise StateSpanError(f"There is no file {path}. Check the path.")
+    with warnings.catch_warnings(record=True) as caught, mne.use_log_level("warning"):
+        warnings.simplefilter("always", RuntimeWarning)
+        mne.utils.logger.addFilter(_silence)
+        try:
+            recording = _read(path, amplifier)
+        except (StateSpanError, MemoryError):
+            raise
+        except Exception as error:  # the format libraries raise anything at a damaged file
+            reason = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
+            raise StateSpanError(
+                f"Cannot read {path} as a recording: {reason}. "
+                "Check that it is whole, and that any files that belong with it are beside it."
+            ) from error
+        finally:
+            mne.utils.logger.removeFilter(_silence)
+    texts = [" ".join(str(w.message).split()) for w in caught if issubclass(w.category, RuntimeWarning)]
+    texts = [text for text in texts if not any(idle in text for idle in _IDLE_WARNINGS)]
+    return replace(recording, warnings=list(dict.fromkeys([*recording.warnings, *texts])))
+
+
+def _silence(_: object) -> bool:
+    return False
+
+
+def _read(path: Path, amplifier: AmplifierSettings) -> Recording:
+    reader = read_xdf if path.name.lower().endswith(XDF_ENDINGS) else read_native
+    recording = reader(path, amplifier)
+    raw = recording.raw
+    notes = describe_channels(raw, amplifier)
+    triggers, trigger_notes = channel_events(raw, amplifier)
+    if recording.gaps:
+        # Half a sample early, so that the mark lies between the two samples that it parts.
+        onsets = raw.first_time + (np.array(recording.gaps) - 0.5) / raw.info["sfreq"]
+        raw.annotations.append(onsets, 0.0, GAP_LABEL)
+    # Some files hold each trigger twice, as an annotation and on a channel.
+    known = {(event.onset, event.code) for event in recording.events}
+    events = recording.events + [event for event in triggers if (event.onset, event.code) not in known]
+    events.sort(key=lambda event: event.onset)
+    return replace(recording, events=events, warnings=recording.warnings + notes + trigger_notes)

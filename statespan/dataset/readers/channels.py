@@ -1,0 +1,75 @@
+"""Channel types, positions and line frequency: from the file, then from the settings."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import mne
+
+from statespan.errors import StateSpanError, suggest
+from statespan.protocols.amplifier import AmplifierSettings
+
+# Most formats store no types, so MNE calls every channel EEG. A trigger or an eye channel that
+# passed for EEG would be decoded as if it were the brain.
+_TYPE_BY_NAME = {
+    "stim": r"status|trig(ger)?s?[ _]?\d*|trg|sti[ _]?\d*|stim(ulus)?|markers?|events?",
+    "eog": r"[hvlr]?[ _-]?eog.*",
+    "ecg": r"e[ck]g.*",
+    "emg": r"emg.*",
+    "misc": r"photo.*|(gsr|erg|exg|aux)[ _]?\d*|resp|plet|temp|(acc|gyro?)[a-z]*[ _]?[xyz]|counter|battery",
+}
+
+
+def type_from_name(name: str) -> str | None:
+    return next((kind for kind, names in _TYPE_BY_NAME.items() if re.fullmatch(names, name, re.I)), None)
+
+
+def describe_channels(raw: mne.io.BaseRaw, amplifier: AmplifierSettings) -> list[str]:
+    """Apply the settings to `raw`, and return warnings."""
+    stored = dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
+    guessed = {
+        name: guess
+        for name, kind in stored.items()
+        if (guess := type_from_name(name)) and (kind == "eeg" or (kind == "misc" and guess == "stim"))
+    }
+    given: dict[str, str] = dict(amplifier.channel_types)
+    if amplifier.trigger_channel:
+        given[amplifier.trigger_channel] = "stim"
+    require_channels(raw, given)
+    if amplifier.photodiode_channel in stored:  # it is often plugged in for timing tests alone
+        given[amplifier.photodiode_channel] = "misc"
+    raw.set_channel_types(guessed | given, on_unit_change="ignore")
+    if amplifier.line_frequency:
+        raw.info["line_freq"] = amplifier.line_frequency
+    notes = _place_electrodes(raw, amplifier.montage) if amplifier.montage else []
+    if by_name := [f"{name} ({kind})" for name, kind in guessed.items() if name not in given]:
+        notes.append(f"Typed by name: {', '.join(by_name)}. Set `channel_types` in the rig if that is wrong.")
+    return notes
+
+
+def require_channels(raw: mne.io.BaseRaw, names: Iterable[str]) -> None:
+    for name in names:
+        if name not in raw.ch_names:
+            raise StateSpanError(f"The recording has no channel '{name}'. {suggest(name, raw.ch_names)}")
+
+
+def _place_electrodes(raw: mne.io.BaseRaw, name: str) -> list[str]:
+    if Path(name).is_file():
+        montage = mne.channels.read_custom_montage(name)
+    else:
+        try:
+            montage = mne.channels.make_standard_montage(name)
+        except ValueError as error:
+            nearest = suggest(name, mne.channels.get_builtin_montages())
+            raise StateSpanError(
+                f"The montage '{name}' is neither a file nor one of MNE's. {nearest}"
+            ) from error
+    known = {channel.lower() for channel in montage.ch_names}
+    electrodes = [raw.ch_names[index] for index in mne.pick_types(raw.info, eeg=True, exclude=())]
+    unplaced = [channel for channel in electrodes if channel.lower() not in known]
+    if len(unplaced) == len(electrodes):
+        raise StateSpanError(
+            f"The montage '{name}' has none of the recording's EEG channels. Choose another."
+        )
+    raw.set_montage(montage, match_case=False, on_missing="ignore")
+    return [f"The montage has no position for {', '.join(unplaced)}."] if unplaced else []

@@ -1,0 +1,46 @@
+"""Every format that MNE reads."""
+
+from pathlib import Path
+
+import mne
+
+from statespan.dataset.readers.edf import open_edf
+from statespan.dataset.readers.triggers import text_event
+from statespan.dataset.recording import GAP_LABEL, Recording
+from statespan.errors import StateSpanError
+from statespan.protocols.amplifier import AmplifierSettings
+
+# How BrainVision, EEGLAB, MNE and StateSpan mark a place where the recording was paused or joined.
+_BREAKS = ("New Segment/", "boundary", "BAD boundary", "EDGE boundary", GAP_LABEL)
+_MAIN_FILE = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
+
+
+def read_native(path: Path, amplifier: AmplifierSettings) -> Recording:
+    suffix = path.suffix.lower()
+    if suffix in _MAIN_FILE and path.with_suffix(_MAIN_FILE[suffix]).is_file():
+        path = path.with_suffix(_MAIN_FILE[suffix])
+    notes: list[str] = []
+    unit_known = True
+    if suffix in (".edf", ".bdf"):
+        raw, notes, unit_known = open_edf(path, amplifier)
+    elif path.is_dir() and suffix not in (".ds", ".mff", ".mefd"):
+        raise StateSpanError(f"{path} is a folder. Name the recording in it.")
+    elif path.name.lower().endswith((".fif", ".fif.gz")):
+        raw = mne.io.read_raw_fif(path, allow_maxshield=True)
+    else:
+        raw = mne.io.read_raw(path)
+    if not raw.n_times:
+        raise StateSpanError(f"{path} holds no samples. Check that it was copied whole.")
+    if not unit_known:
+        notes.append("The file does not give its unit. Name it with --unit before amplitudes are used.")
+    sfreq = raw.info["sfreq"]
+    events, gaps = [], set()
+    for onset, text in zip(raw.annotations.onset - raw.first_time, raw.annotations.description, strict=True):
+        if text.startswith(_BREAKS):
+            gaps.add(int(onset * sfreq + 0.75))  # the mark lies on the next sample or half a sample before
+        events.append(text_event(round(onset * sfreq) / sfreq, str(text), "annotations"))
+    inner = tuple(sorted(gap for gap in gaps if 0 < gap < raw.n_times))
+    if inner:
+        listed = ", ".join(f"{gap:,}" for gap in inner[:10]) + (", ..." if len(inner) > 10 else "")
+        notes.append(f"The recording was paused or joined: there is a gap before sample {listed}.")
+    return Recording(raw, events, notes, path=path, gaps=inner, unit_known=unit_known)
