@@ -1,0 +1,51 @@
+"""From the names that a user typed to the event labels in the files."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from statespan.errors import StateSpanError
+
+MAX_LISTED = 20
+
+
+def assign_classes(
+    classes: Sequence[str], counts: Counter[str], codes: Mapping[str, int | None]
+) -> dict[str, int]:
+    """Return the class number of each label that belongs to one."""
+    assigned: dict[str, int] = {}
+    for number, name in enumerate(classes):
+        for part in [name] if name in counts else name.split("+"):
+            for label in _matches(part, counts, codes):
+                if assigned.setdefault(label, number) != number:
+                    raise StateSpanError(
+                        f"The events '{label}' belong to both '{classes[assigned[label]]}' and '{name}'. "
+                        "Choose classes that share no events."
+                    )
+    return assigned
+
+
+def _matches(name: str, counts: Counter[str], codes: Mapping[str, int | None]) -> list[str]:
+    if name in counts:
+        return [name]
+    if name.isdecimal() and (found := [label for label in counts if codes[label] == int(name)]):
+        if len(found) > 1:
+            raise StateSpanError(f"The code {name} could be any of {_listed(found, counts)}. Name one.")
+        return found
+    if found := [label for label in counts if _tags(name) <= _tags(label)]:
+        return found
+    if not counts:
+        raise StateSpanError(
+            "There are no events to decode. If they are on a trigger channel, name it with --trigger-channel."
+        )
+    raise StateSpanError(f"There are no events '{name}'. Choose from: {_listed(list(counts), counts)}.")
+
+
+def _tags(label: str) -> set[str]:
+    """Split as MNE does at slashes. BrainVision pads its codes with spaces that nobody types."""
+    return set("".join(label.split()).split("/"))
+
+
+def _listed(labels: list[str], counts: Counter[str]) -> str:
+    commonest = sorted(labels, key=lambda label: (-counts[label], label))[:MAX_LISTED]
+    more = f" and {len(labels) - MAX_LISTED} more" if len(labels) > MAX_LISTED else ""
+    return ", ".join(f"'{label}' ({counts[label]})" for label in commonest) + more
