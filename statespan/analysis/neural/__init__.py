@@ -1,0 +1,1 @@
+"""What the EEG or MEG carries across the transitions of the scene task."""

@@ -1,0 +1,20 @@
+"""The analysis without files, for calibration and power: runs in memory to a result that `reach_verdicts` takes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import mne
+import pandas as pd
+
+from statespan.analysis.neural.cleaning import RecordedRun
+from statespan.analysis.neural.person import primary_evidence, primary_results
+from statespan.analysis.neural.preprocessing import prepare_person
+from statespan.protocols.scene import SceneProtocol
+
+
+def analyse_runs(
+    runs: Iterable[tuple[int, mne.io.BaseRaw, pd.DataFrame]], protocol: SceneProtocol
+) -> dict[str, Any]:
+    """Return a visit's primary results from (run number, recording, events table) triples."""
+    person = prepare_person([RecordedRun(*run) for run in runs], protocol)
+    return primary_results(person, primary_evidence(person))
