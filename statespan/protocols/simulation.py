@@ -24,6 +24,8 @@ class SimulationSettings(Settings):
 
     memory_gain: Gain = 1
     """Scales the memory signal in voltage or field, and leaves the stimulus responses alone."""
+    seen_binding_gain: Gain = 1
+    """Scales the response to a visible binding beyond its carrier's and key's. At 0 those two just add."""
     alpha_code: float = Field(0, ge=0, le=10)
     """Strength with which memory also shapes alpha power across the head. 1 is a clear effect."""
     shared_code: Share = 1

@@ -10,10 +10,10 @@ from statespan.protocols.simulation import SimulationSettings
 VISUAL, PARIETAL, FRONTAL = (0, -1, 0.2), (0, -0.6, 1), (0, 0.7, 1)
 LEFT_MOTOR, RIGHT_MOTOR = (-0.7, 0.1, 1), (0.7, 0.1, 1)
 # Invented sizes: RMS over sensors, in microvolts or their MEG equivalent.
-KEY, CARRIER, BINDING = 1.5, 1.5, 1.5
+KEY, CARRIER, BINDING = 3.0, 2.0, 2.5
 ALPHA, THETA = 5.0, 2.5
 ALPHA_CODE = 0.25  # change in a source's log amplitude for each thing held
-GAZE = 0.75  # degrees towards each held key's direction
+GAZE = 4.0  # degrees towards each held key's direction
 
 
 class Person:
@@ -37,6 +37,7 @@ class Person:
         self.carriers = size * CARRIER * self._fields(VISUAL, MAX_ITEMS)
         self.keys, self.held_keys = self._code(settings, size * KEY, MAX_ITEMS)
         seen, held = self._code(settings, size * BINDING, MAX_ITEMS**2)
+        seen *= settings.seen_binding_gain
         self.bindings, self.held_bindings = (a.reshape(MAX_ITEMS, MAX_ITEMS, -1) for a in (seen, held))
         angles = 2 * np.pi * rng.permutation(MAX_ITEMS) / MAX_ITEMS
         looks = size * GAZE * np.column_stack([np.cos(angles), np.sin(angles)])
