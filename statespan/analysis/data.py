@@ -54,7 +54,9 @@ def identity(run: Run) -> dict[str, object]:
 def load_study(study: Study, workers: Workers) -> StudyData:
     runs = find_runs(study)
     if not runs:
-        raise StateSpanError(f"{study.root} has no data yet. Add some with `statespan simulate`, `run` or `import`.")
+        raise StateSpanError(
+            f"{study.root} has no data yet. Add some with `statespan simulate`, `run` or `import`."
+        )
     visits = [list(group) for _, group in groupby(runs, lambda run: run.visit)]
     episodes, steps = zip(*map(visit_tables, visits), strict=True)
     return StudyData(study, runs, _stack(episodes), _stack(steps), workers)
@@ -64,7 +66,9 @@ def visit_tables(runs: Sequence[Run]) -> Tables:
     events = pd.concat([run.read_events().assign(run=run.provenance.run) for run in runs], ignore_index=True)
     who = identity(runs[0]) | {"synthetic": int(any(run.provenance.synthetic for run in runs))}
     episodes, steps = (
-        pd.DataFrame({name: value for name, value in who.items() if name not in table}, index=table.index).join(table)
+        pd.DataFrame(
+            {name: value for name, value in who.items() if name not in table}, index=table.index
+        ).join(table)
         for table in TABLES[task_of(runs[0])](events)
     )
     return episodes, steps

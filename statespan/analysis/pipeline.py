@@ -24,7 +24,9 @@ def _analyse_recordings(data: StudyData) -> Chapter:
 ANALYSES: list[Analysis] = [analyse_quality, _analyse_recordings, analyse_scene_behaviour]
 
 
-def analyse_study(study: Study, workers: Workers, further: Sequence[Analysis] = ()) -> tuple[Chapter, list[Path]]:
+def analyse_study(
+    study: Study, workers: Workers, further: Sequence[Analysis] = ()
+) -> tuple[Chapter, list[Path]]:
     """Write the report, and return its content and its files. `further` analyses are those that need agents."""
     data = load_study(study, workers)
     whole = Chapter()

@@ -25,7 +25,10 @@ def analyse_quality(data: StudyData) -> Chapter:
         episodes, interrupted = counts.loc[key] if key in counts.index else (0, 0)
         rows.append(
             {name: who[name] for name in (*keys, "agent")}
-            | {"synthetic": any(run.provenance.synthetic for run in runs), "complete": runs[0].provenance.complete}
+            | {
+                "synthetic": any(run.provenance.synthetic for run in runs),
+                "complete": runs[0].provenance.complete,
+            }
             | {"episodes": int(episodes), "interrupted": int(interrupted)}
             | _alignment(runs)
             | {"schedule_hash": runs[0].provenance.header.schedule_hash}

@@ -19,7 +19,9 @@ class Receipt:
 
     def holds(self, study: Study, inputs: str) -> bool:
         folder = study.derivatives
-        intact = ((folder / name).is_file() and file_hash(folder / name) == h for name, h in self.outputs.items())
+        intact = (
+            (folder / name).is_file() and file_hash(folder / name) == h for name, h in self.outputs.items()
+        )
         return inputs == self.inputs and all(intact)
 
 
@@ -37,7 +39,9 @@ def read_receipt(study: Study) -> Receipt | None:
     return None
 
 
-def write_receipt(study: Study, inputs: str, findings: list[str], warnings: list[str], written: list[Path]) -> Receipt:
+def write_receipt(
+    study: Study, inputs: str, findings: list[str], warnings: list[str], written: list[Path]
+) -> Receipt:
     """Record an analysis, and remove the figures of an earlier one that it has made obsolete."""
     if earlier := read_receipt(study):
         for path in (study.derivatives / "figures").iterdir():

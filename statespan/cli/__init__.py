@@ -34,7 +34,7 @@ def build_app() -> typer.Typer:
     app.callback()(_top)
     for found in pkgutil.iter_modules(commands.__path__):
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        app.command(found.name.rstrip("_").replace("_", "-"))(module.command)
+        app.command(found.name.rstrip("_"), cls=getattr(module, "Command", None))(module.command)
     return app
 
 

@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from statespan import __version__
@@ -53,7 +54,9 @@ class Study:
     @classmethod
     def open(cls, root: Path) -> "Study":
         if not (root / "dataset_description.json").is_file() or not (root / "code").is_dir():
-            raise StateSpanError(f"{root} is not a study. Make one with: statespan init STUDY --protocol NAME")
+            raise StateSpanError(
+                f"{root} is not a study. Make one with: statespan init STUDY --protocol NAME"
+            )
         return cls(root.resolve())
 
     @classmethod
@@ -113,6 +116,16 @@ class Study:
 
     def journal_path(self, visit: Visit) -> Path:
         return self.source_folder(visit) / f"{visit.stem}_journal.jsonl"
+
+    def recording_paths(self, visit: Visit) -> list[Path]:
+        """Return the XDF files that `run` made, oldest first. LabRecorder puts their names in lower case."""
+        start = f"{visit.stem}_recording-".lower()
+        return sorted(p for p in self.source_folder(visit).glob("*.xdf") if p.name.lower().startswith(start))
+
+    def next_recording_path(self, visit: Visit) -> Path:
+        taken = {path.name.lower() for path in self.recording_paths(visit)}
+        names = (f"{visit.stem}_recording-{number:02}.xdf" for number in count(1))
+        return self.source_folder(visit) / next(name for name in names if name.lower() not in taken)
 
     def call_log_path(self, visit: Visit) -> Path:
         return self.source_folder(visit) / f"{visit.stem}_calls.jsonl"

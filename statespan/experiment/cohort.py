@@ -15,9 +15,9 @@ UNFINISHED = ".unfinished"
 
 
 def visit_seed(visit: Visit) -> int:
-    """Return a person's seed: the number in the ID, moved far away by any letters or session."""
+    """Return a person's seed: the number in the ID, plus a large block that its letters and session pick."""
     letters, digits = re.fullmatch(r"(.*?)(\d{0,6})", visit.participant).groups()  # type: ignore[union-attr]
-    rest = letters + (f"/{visit.session}" if visit.session else "")
+    rest = f"sub-{letters}" + (f"/{visit.session}" if visit.session else "")
     return zlib.crc32(rest.encode()) * BLOCK + int(digits or 0)
 
 
@@ -39,7 +39,11 @@ def free_seats(study: Study, agent: str, seeds: list[int], protocols: list[str])
     """
     unfinished = list(study.root.glob(f"sourcedata/sub-*/*{UNFINISHED}"))
     headers = [read_header(path) for path in [*study.journal_paths(), *unfinished]]
-    known = {(h.agent, h.seed): h.participant for h in headers if h.simulation is not None}
+    known = {
+        (h.agent, h.seed): h.participant
+        for h in headers
+        if h.simulation is not None and "live" not in h.simulation
+    }
     taken = {path.name.lower() for path in [*study.root.glob("sub-*"), *study.root.glob("sourcedata/sub-*")]}
     stem = re.sub(r"[^a-z]", "", agent.partition(":")[0].rpartition(".")[2].lower())[:20] or "agent"
     unused = (label for n in count(1) if f"sub-{(label := f'{stem}{n:03}')}" not in taken)

@@ -17,8 +17,9 @@ class VirtualStage:
     def __init__(self) -> None:
         self.now = 0.0
 
-    def show(self, view: object, duration: float, on_onset: Callable[[float], None]) -> None:
-        on_onset(self.now)
+    def show(self, view: object, duration: float, on_onset: Callable[[float], None] | None) -> None:
+        if on_onset:
+            on_onset(self.now)
         self.wait_until(self.now + duration)
 
     def wait_until(self, time: float) -> None:

@@ -84,6 +84,8 @@ class SimulatedRuns(Sequence[Any]):
         events = [event for event in self._events if event.attempt.run == run]
         timed = [(event.time - events[0].time + LEAD_IN, event.marker) for event in events]
         rows = [(onset, row) for onset, marker in timed for row in marker.rows()]
-        raw = simulate_recording(rows, self._settings, self._brain.truth, self._brain.modality, self._seed, run)
+        raw = simulate_recording(
+            rows, self._settings, self._brain.truth, self._brain.modality, self._seed, run
+        )
         markers = [RecordedEvent(onset, marker.trial_type, marker.value, marker) for onset, marker in timed]
         return Recording(raw, markers, synthetic=True)

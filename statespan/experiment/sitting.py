@@ -14,8 +14,8 @@ Fields = Mapping[str, Any]
 class Stage(Protocol):
     """Where views appear and time passes."""
 
-    def show(self, view: object, duration: float, on_onset: Callable[[float], None]) -> None:
-        """Show a view for `duration`, or with 0 until the next, and call back with the time it appears."""
+    def show(self, view: object, duration: float, on_onset: Callable[[float], None] | None) -> None:
+        """Show a view for `duration`, or with 0 until the next. An event is called back with its time."""
 
     def wait_until(self, time: float) -> None: ...
 
@@ -58,7 +58,7 @@ class Sitting:
         parts: Sequence[Fields] = (),
     ) -> None:
         """Show a view. With a `trial_type` its onset is an event."""
-        on_onset = self._event(trial_type, fields or {}, parts, duration) if trial_type else _unmarked
+        on_onset = self._event(trial_type, fields or {}, parts, duration) if trial_type else None
         self.stage.show(view, duration, on_onset)
 
     def mark(self, trial_type: str, time: float, fields: Fields) -> None:
@@ -71,18 +71,23 @@ class Sitting:
         self.log.write("note", {"kind": kind, **content})
         self.log.sync()
 
-    def _event(self, trial_type: str, fields: Fields, parts: Sequence[Fields], duration: float) -> Callable[[float], None]:
+    def _event(
+        self, trial_type: str, fields: Fields, parts: Sequence[Fields], duration: float
+    ) -> Callable[[float], None]:
         if self._attempt.phase != "main":
             trial_type = f"{self._attempt.phase}_{trial_type}"
         columns = {"episode": self._attempt.episode, **fields}
         for probe in self.probes:
             columns |= probe(trial_type)
         code = trigger_code(trial_type, columns)
-        marker = Marker(self.id, self._index, trial_type, code, _present(columns), tuple(map(_present, parts)))
-        send = self.prepare_marker(marker) if self.prepare_marker else _unmarked
+        marker = Marker(
+            self.id, self._index, trial_type, code, _present(columns), tuple(map(_present, parts))
+        )
+        send = self.prepare_marker(marker) if self.prepare_marker else None
 
         def happen(time: float) -> None:
-            send(time)
+            if send:
+                send(time)
             self.log.write("event", {**vars(marker), "time": time, "duration": duration})
             self.onset = time
             self._index += 1
@@ -92,7 +97,3 @@ class Sitting:
 
 def _present(fields: Fields) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
-
-
-def _unmarked(time: float) -> None:
-    pass

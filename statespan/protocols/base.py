@@ -27,6 +27,15 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
 
 
+class Practice(Settings):
+    rounds: int = Field(0, ge=0, le=10)
+    """Tries that a person has at each level, from the easiest up. 0 leaves practice out."""
+    episodes: int = Field(5, ge=1, le=50)
+    """Episodes in a round."""
+    criterion: Share = 0.6
+    """Share of a round's answers that must be right to move up."""
+
+
 class Protocol(Settings):
     # Changing these after data were collected does not change what was played.
     NOT_PLAYED: ClassVar[frozenset[str]] = frozenset({"description", "analysis", "simulation"})
@@ -37,6 +46,7 @@ class Protocol(Settings):
     """Which task the protocol is for."""
     description: str = ""
     """One line for the report."""
+    practice: Practice = Practice()
 
     def settings_hash(self) -> str:
         return content_hash(self.model_dump(mode="json"))

@@ -48,15 +48,6 @@ class Localiser(Settings):
     """Blank after each flash, in seconds."""
 
 
-class Practice(Settings):
-    rounds: int = Field(0, ge=0, le=10)
-    """Tries that a person has at each set size, from two bindings up. 0 leaves practice out."""
-    episodes: int = Field(5, ge=1, le=50)
-    """Episodes in a round."""
-    criterion: Share = 0.6
-    """Share of a round's answers that must be right to move up."""
-
-
 class Timing(Settings):
     fixation: SecondsSpan = (0.8, 1.2)
     """Fixation before an episode, in seconds."""
@@ -122,7 +113,6 @@ class SceneProtocol(Protocol):
     design: Design = Design()
     queries: Queries = Queries()
     localiser: Localiser = Localiser()
-    practice: Practice = Practice()
     timing: Timing = Timing()
     sizes: Sizes = Sizes()
     core: Core | None = None

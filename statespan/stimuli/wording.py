@@ -39,7 +39,9 @@ class Wording(Settings):
 def read_wording(task: str, folder: Path | None = None) -> Wording:
     """Return a task's wording from `folder`, with the built-in text for whatever is not there."""
     common, own = (_read(name, folder) for name in (COMMON, task))
-    return Wording(texts=common.texts | own.texts, pages=common.pages + own.pages, debrief=own.debrief + common.debrief)
+    return Wording(
+        texts=common.texts | own.texts, pages=common.pages + own.pages, debrief=own.debrief + common.debrief
+    )
 
 
 def copy_wording(tasks: Iterable[str], folder: Path) -> None:
@@ -61,6 +63,8 @@ def _read(name: str, folder: Path | None) -> Wording:
     }
     for kind, (used, allowed) in known.items():
         for unknown in sorted(filter(None, set(used) - set(allowed))):
-            raise StateSpanError(f"{path}: there is no {kind} '{unknown}'. {suggest(unknown, filter(None, allowed))}")
+            raise StateSpanError(
+                f"{path}: there is no {kind} '{unknown}'. {suggest(unknown, filter(None, allowed))}"
+            )
     changes = {field: getattr(edited, field) for field in edited.model_fields_set}
     return built_in.model_copy(update=changes | {"texts": built_in.texts | edited.texts})

@@ -44,13 +44,18 @@ class Difference:
     p: float | None = None
 
 
-def accuracy_difference(episodes: pd.DataFrame, column: str, first: str, second: str, strata: Sequence[str]) -> Difference:
+def accuracy_difference(
+    episodes: pd.DataFrame, column: str, first: str, second: str, strata: Sequence[str]
+) -> Difference:
     """Return accuracy at `first` less that at `second`, within each participant and stratum.
 
     Strata are weighted as by Mantel and Haenszel. The participants' differences get a two-sided sign-flip test.
     """
     keys = ["participant_id", *strata]
-    cells = [episodes[episodes[column] == level].groupby(keys).correct.agg(["mean", "size"]) for level in (first, second)]
+    cells = [
+        episodes[episodes[column] == level].groupby(keys).correct.agg(["mean", "size"])
+        for level in (first, second)
+    ]
     both = cells[0].join(cells[1], how="inner", lsuffix="_first", rsuffix="_second")
     if both.empty:
         return Difference(0)
@@ -61,4 +66,6 @@ def accuracy_difference(episodes: pd.DataFrame, column: str, first: str, second:
         return Difference(len(each), float(each.mean()))
     p = stats.permutation_test((each,), np.mean, permutation_type="samples", rng=0).pvalue
     half = stats.t.ppf(1 - ALPHA / 2, len(each) - 1) * stats.sem(each)
-    return Difference(len(each), float(each.mean()), (float(each.mean() - half), float(each.mean() + half)), float(p))
+    return Difference(
+        len(each), float(each.mean()), (float(each.mean() - half), float(each.mean() + half)), float(p)
+    )

@@ -42,15 +42,21 @@ def analyse_scene_behaviour(data: StudyData) -> Chapter:
             "contrasts": {contrast["name"]: contrast for contrast in contrasts},
         }
         who = f"{group}, synthetic" if own.synthetic.any() else group
-        chapter.findings += [Finding(f"{c['question']} ({who})", c["verdict"], c["reason"]) for c in contrasts]
+        chapter.findings += [
+            Finding(f"{c['question']} ({who})", c["verdict"], c["reason"]) for c in contrasts
+        ]
     chapter.methods += [CONTRAST_METHODS] if chapter.findings else []
     chapter.results = {"behaviour": {"scene": results}}
     designs = {r.visit.protocol: r.provenance.header.settings for r in data.runs if task_of(r) == "scene"}
     for protocol, own in episodes.groupby("protocol"):
         content: list[str | Chart | Table] = [Table("Answers by group and query (%)", _answer_table(own))]
         if not (which_key := own[own.query_type == "key"]).empty:
-            content.insert(0, _accuracy_chart(which_key, str(protocol), designs[str(protocol)]["design"]["n_items"]))
-        chapter.sections.append(Section(f"Behaviour in {protocol}", "detail", content, bool(own.synthetic.any())))
+            content.insert(
+                0, _accuracy_chart(which_key, str(protocol), designs[str(protocol)]["design"]["n_items"])
+            )
+        chapter.sections.append(
+            Section(f"Behaviour in {protocol}", "detail", content, bool(own.synthetic.any()))
+        )
     return chapter
 
 

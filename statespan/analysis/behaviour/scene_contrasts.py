@@ -24,10 +24,22 @@ class Contrast:
 
 
 CORE = Contrast(
-    "core", "Does retaining the core change accuracy, at equal raw overlap?", "preserved", "core", "periphery", (*CELL, "core")
+    "core",
+    "Does retaining the core change accuracy, at equal raw overlap?",
+    "preserved",
+    "core",
+    "periphery",
+    (*CELL, "core"),
 )
 LURES = [
-    Contrast(f"lure_{other}", f"Does a lure on the queried carrier differ from a {other} one?", "lure_kind", "critical", other, ("protocol",))
+    Contrast(
+        f"lure_{other}",
+        f"Does a lure on the queried carrier differ from a {other} one?",
+        "lure_kind",
+        "critical",
+        other,
+        ("protocol",),
+    )
     for other in ("control", "neutral")
 ]
 
@@ -49,7 +61,12 @@ def scene_contrasts(episodes: pd.DataFrame) -> list[dict[str, Any]]:
                     f"Accuracy for {contrast.first} less {contrast.second} is {100 * difference.estimate:+.1f} points "
                     f"(95% interval {low:+.1f} to {high:+.1f}; corrected p = {p:.3f}; {difference.participants} participants)."
                 )
-            about = {"name": contrast.name, "question": contrast.question, "verdict": verdict, "reason": reason}
+            about = {
+                "name": contrast.name,
+                "question": contrast.question,
+                "verdict": verdict,
+                "reason": reason,
+            }
             results.append(about | asdict(difference))
     return results
 
@@ -65,7 +82,17 @@ def _families(episodes: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, list[Contr
     if has("context") and (pairs := list(combinations(sorted(episodes.context.dropna().unique()), 2))):
         embedded = episodes[episodes.embedded == 1].assign(retained=lambda table: table.query_age > 0)
         question = "On identical transitions, does accuracy differ between the contexts {} and {}?"
-        yield embedded, [
-            Contrast(f"context_{a}_{b}", question.format(a, b), "context", a, b, ("protocol", "query_type", "retained"))
-            for a, b in pairs
-        ]
+        yield (
+            embedded,
+            [
+                Contrast(
+                    f"context_{a}_{b}",
+                    question.format(a, b),
+                    "context",
+                    a,
+                    b,
+                    ("protocol", "query_type", "retained"),
+                )
+                for a, b in pairs
+            ],
+        )

@@ -32,7 +32,9 @@ def _among(events: pd.DataFrame, columns: list[str]) -> list[str]:
 def _steps(events: pd.DataFrame) -> pd.DataFrame:
     flashes = events[events.trial_type == "flash"]
     scenes: dict[tuple[int, int], set[tuple[int, int]]] = {}
-    for episode, scene, carrier, key in flashes[["episode", "scene", "carrier", "key"]].astype(int).to_numpy().tolist():
+    for episode, scene, carrier, key in (
+        flashes[["episode", "scene", "carrier", "key"]].astype(int).to_numpy().tolist()
+    ):
         scenes.setdefault((episode, scene), set()).add((carrier, key))
     rows = []
     for before, now in pairwise(events[events.trial_type == "delay"].to_dict("records")):

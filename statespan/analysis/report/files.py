@@ -17,7 +17,11 @@ FORMULA_START = r"^(?=[=@\t\r]|[+-](?![\d.]*$))"
 def whole_numbers(table: pd.DataFrame) -> pd.DataFrame:
     """Return the table with columns that only a gap had turned into floats as integers again."""
     floats = table.select_dtypes("float")
-    whole = [name for name in floats if (floats[name].dropna().abs() < 2**53).all() and (floats[name].dropna() % 1 == 0).all()]
+    whole = [
+        name
+        for name in floats
+        if (floats[name].dropna().abs() < 2**53).all() and (floats[name].dropna() % 1 == 0).all()
+    ]
     return table.astype(dict.fromkeys(whole, "Int64"))
 
 

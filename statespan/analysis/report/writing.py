@@ -57,7 +57,11 @@ def _render(section: Section, files: dict[str, str]) -> dict[str, Any]:
             stem = f"figures/{part.name}"
             if f"{stem}.svg" in files:
                 raise ValueError(f"two charts are named {part.name}")
-            labelled = part.table if "synthetic" in part.table else part.table.assign(synthetic=int(section.synthetic))
+            labelled = (
+                part.table
+                if "synthetic" in part.table
+                else part.table.assign(synthetic=int(section.synthetic))
+            )
             files |= {f"{stem}.svg": svg_text(part.figure), f"{stem}.tsv": tsv_text(labelled)}
             image = base64.b64encode(files[f"{stem}.svg"].encode()).decode()
             blocks.append({"kind": "chart", "caption": part.caption, "stem": stem, "image": image})

@@ -1,12 +1,9 @@
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from statespan.cli.options import Endpoint, Jobs, ProtocolName, Scheduler, StudyArgument
+from statespan.cli.options import Endpoint, Jobs, ProtocolName, Scheduler, StudyArgument, Truth
 from statespan.errors import StateSpanError
-
-Truth = StrEnum("Truth", "none trace item binding gaze agent")
 
 
 def command(
@@ -33,7 +30,7 @@ def command(
     opened = Study.open(study)
     names = [opened.protocol_name(protocol)] if protocol else list(opened.protocol_paths())
     protocols = {name: opened.protocol(name) for name in names}
-    brain = Brain(truth.value, "eeg" if eeg else "meg") if (truth := eeg or meg) else None  # type: ignore[arg-type]
+    brain = Brain(truth.value, "eeg" if eeg else "meg") if (truth := eeg or meg) else None
     simulation = Simulation(opened, protocols, agent, brain, endpoint)
     seats = free_seats(opened, agent, cohort_seeds(seed, participants), names)
     for name in names:

@@ -19,7 +19,9 @@ def agent_seed(name: str, seed: int) -> int:
     return int(np.random.SeedSequence([seed, zlib.crc32(name.encode())]).generate_state(1, np.uint64)[0] >> 1)
 
 
-def build_agent(name: str, built_in: Mapping[str, Callable[..., Any]], methods: Sequence[str], seed: int) -> Any:
+def build_agent(
+    name: str, built_in: Mapping[str, Callable[..., Any]], methods: Sequence[str], seed: int
+) -> Any:
     """Make `name`, `name:parameter=number,...` or `package.module:Class`, handing it a generator."""
     rng: Generator = np.random.default_rng(agent_seed(name, seed))
     head, _, tail = name.partition(":")

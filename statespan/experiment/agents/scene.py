@@ -86,7 +86,12 @@ class Reasoner(Tracker):
     """
 
     def __init__(
-        self, rng: Generator, capacity: float = 3.3, decay: float = 0.08, swap: float = 0.1, inertia: float = 0.08
+        self,
+        rng: Generator,
+        capacity: float = 3.3,
+        decay: float = 0.08,
+        swap: float = 0.1,
+        inertia: float = 0.08,
     ) -> None:
         if not (0 <= capacity <= 100 and all(0 <= chance <= 1 for chance in (decay, swap, inertia))):
             raise StateSpanError("The reasoner's capacity must be 0 to 100, and its other parameters 0 to 1.")

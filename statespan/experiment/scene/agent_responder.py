@@ -29,4 +29,6 @@ class AgentResponder:
         pairs = getattr(self.agent, "remembered", None)
         if pairs is None:
             return None
-        return " ".join(sorted(f"{'?' if carrier is None else carrier}:{key}" for carrier, key in pairs)) or "-"
+        return (
+            " ".join(sorted(f"{'?' if carrier is None else carrier}:{key}" for carrier, key in pairs)) or "-"
+        )

@@ -31,8 +31,12 @@ def audit_scene(task: "SceneTask") -> Audit:
         "runs": task.protocol.design.runs,
         "episodes": len(main),
         "transitions": len(pairs),
-        "cells": [{"item_overlap": i, "relational_overlap": r, "count": n} for (i, r), n in sorted(cells.items())],
-        "correlations": {f"{a}_{b}": _correlation(columns[a], columns[b]) for a, b in combinations(columns, 2)},
+        "cells": [
+            {"item_overlap": i, "relational_overlap": r, "count": n} for (i, r), n in sorted(cells.items())
+        ],
+        "correlations": {
+            f"{a}_{b}": _correlation(columns[a], columns[b]) for a, b in combinations(columns, 2)
+        },
         "position_overlap": float(np.mean(columns["position"])),
         "retained_per_binding": _range(retained, n_items),
         "dropped_per_binding": _range(dropped, n_items),

@@ -91,7 +91,9 @@ class EpisodeLoop:
             shown = {"key_visible": int(new), "position": position, "grating_phase": phase}
             rows.append(binding._asdict() | shown | {"core": self._in_core(binding.carrier)})
         if self.protocol.design.layout == "simultaneous":
-            self._show(views.WholeScene(tuple(flashes)), timing.flash * len(rows), "flash", columns, tuple(rows))
+            self._show(
+                views.WholeScene(tuple(flashes)), timing.flash * len(rows), "flash", columns, tuple(rows)
+            )
             self._show(views.Gap(), timing.gap)
             return
         for flash, row in zip(flashes, rows, strict=True):

@@ -60,7 +60,11 @@ class SceneTask(Task):
     def easier(self) -> Task | None:
         design = self.protocol.design
         # Chosen cells, and the experiments built on them, have no counterpart in thirds.
-        if design.set_size == FALLBACK_SET_SIZE or design.cells or self.topics() & {"core", "lure", "contexts"}:
+        if (
+            design.set_size == FALLBACK_SET_SIZE
+            or design.cells
+            or self.topics() & {"core", "lure", "contexts"}
+        ):
             return None
         smaller = design.model_copy(update={"set_size": FALLBACK_SET_SIZE})
         return SceneTask(self.protocol.model_copy(update={"design": smaller}), self.seed)

@@ -28,7 +28,9 @@ def annulus_image(key: int | None, phase: float, n_items: int, sizes: Sizes, pix
         pattern = _unoriented(phase, sizes, pixels)
     else:
         angle = np.radians(key_angle(key, n_items))
-        pattern = np.sin(2 * np.pi * (sizes.spatial_frequency * (x * np.cos(angle) - y * np.sin(angle)) + phase))
+        pattern = np.sin(
+            2 * np.pi * (sizes.spatial_frequency * (x * np.cos(angle) - y * np.sin(angle)) + phase)
+        )
     radius = np.hypot(x, y)
     inside = _soft(radius - HOLE * sizes.carrier, sizes) * _soft(sizes.key / 2 - radius, sizes)
     return sizes.contrast * pattern * inside
@@ -38,7 +40,9 @@ def carrier_mask(carrier: int, sizes: Sizes, pixels: int) -> Picture:
     return silhouette(carrier, sizes.carrier / sizes.key, pixels)
 
 
-def binding_image(carrier: int, key: int | None, phase: float, n_items: int, sizes: Sizes, pixels: int) -> Picture:
+def binding_image(
+    carrier: int, key: int | None, phase: float, n_items: int, sizes: Sizes, pixels: int
+) -> Picture:
     cover = carrier_mask(carrier, sizes, pixels)
     return annulus_image(key, phase, n_items, sizes, pixels) * (1 - cover) + CARRIER_LEVEL * cover
 

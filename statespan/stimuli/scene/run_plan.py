@@ -42,7 +42,9 @@ def plan_run(rng: Generator, protocol: SceneProtocol, context: Context | None) -
     ends = [end - 1 for end in accumulate(lengths)]
     parts: list[Part | None] = [None] * len(ends)
     if protocol.core:
-        parts = ["core" if core else "periphery" for core in spread(rng, protocol.core.query_share, len(ends))]
+        parts = [
+            "core" if core else "periphery" for core in spread(rng, protocol.core.query_share, len(ends))
+        ]
     ages = _query_ages(rng, protocol, context, steps, ends, parts)
     compare = spread(rng, protocol.queries.comparison_share, len(ends))
     return [
@@ -109,7 +111,9 @@ def _query_ages(
             "one. Add cells with relational overlap above 0, or lower that share."
         )
     # Where nothing is new the query must be about a retained binding, so those count first.
-    nothing_new = sorted(sample(rng, able()), key=lambda i: steps[ends[i]].cell.bindings < protocol.design.set_size)
+    nothing_new = sorted(
+        sample(rng, able()), key=lambda i: steps[ends[i]].cell.bindings < protocol.design.set_size
+    )
     for i in nothing_new[:needed]:
         ages[i] = "retained"
     return ages

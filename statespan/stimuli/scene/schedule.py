@@ -102,7 +102,9 @@ def _part_of(scene: Bindings, part: Part | None, core: Sequence[int]) -> list[Bi
     return [binding for binding in scene if part is None or (binding.carrier in core) == (part == "core")]
 
 
-def _scene(rng: Generator, protocol: SceneProtocol, bindings: Bindings, step: Step | None, ping: bool) -> Scene:
+def _scene(
+    rng: Generator, protocol: SceneProtocol, bindings: Bindings, step: Step | None, ping: bool
+) -> Scene:
     labels: dict[str, Any] = {}
     if step and step.preserved:
         core_kept = step.cell.bindings if step.preserved == "core" else 0
@@ -129,7 +131,9 @@ def _localiser(rng: Generator, protocol: SceneProtocol) -> list[Episode]:
             for binding in shown
         )
         query = make_query(rng, [scenes[-1].bindings], shown[-1], n_items)
-        episodes.append(Episode("localiser", 0, next(numbers), _jitter(rng, protocol.timing.fixation), scenes, query))
+        episodes.append(
+            Episode("localiser", 0, next(numbers), _jitter(rng, protocol.timing.fixation), scenes, query)
+        )
     return episodes
 
 

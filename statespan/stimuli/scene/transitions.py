@@ -63,7 +63,9 @@ def _moved_orders(before: Bindings, after: Sequence[Binding]) -> list[Bindings]:
     return [
         order
         for order in permutations(after)
-        if all(old.carrier != new.carrier and old.key != new.key for old, new in zip(before, order, strict=True))
+        if all(
+            old.carrier != new.carrier and old.key != new.key for old, new in zip(before, order, strict=True)
+        )
     ]
 
 

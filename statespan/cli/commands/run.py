@@ -1,0 +1,61 @@
+from typing import Annotated
+
+import typer
+
+from statespan.cli.options import Endpoint, Participant, ProtocolName, RigFile, Session, StudyArgument, Truth
+from statespan.errors import StateSpanError
+
+
+def command(
+    study: StudyArgument,
+    participant: Participant,
+    protocol: ProtocolName = None,
+    session: Session = None,
+    rig: RigFile = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue at the next episode.")] = False,
+    behaviour_only: Annotated[bool, typer.Option("--behaviour-only", help="Record no EEG or MEG.")] = False,
+    rehearse: Annotated[bool, typer.Option("--rehearse", help="A trial run, stored as synthetic.")] = False,
+    agent: Annotated[str | None, typer.Option(help="Let an agent play in the window.")] = None,
+    endpoint: Endpoint = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, metavar="S", help="In place of the ID's own seed.")
+    ] = None,
+    truth: Annotated[Truth, typer.Option(help="What the simulated amplifier's brain holds.")] = Truth.binding,
+) -> None:
+    """Run a participant at the window, with triggers and a recording."""
+    from statespan.dataset.study import Study, Visit, bids_label
+    from statespan.experiment.live import LiveVisit
+    from statespan.protocols.rig import DESK, read_rig
+
+    opened = Study.open(study)
+    visit = Visit(
+        bids_label(participant), opened.protocol_name(protocol), session and bids_label(session, "ses")
+    )
+    lab = read_rig(rig) if rig else DESK
+
+    def report(line: str) -> None:
+        typer.echo(line, err=True)
+
+    live = LiveVisit(opened, visit, lab, report, agent, endpoint, seed, behaviour_only, rehearse, truth.value)
+    complete = live.run(resume)
+    report("Storing the visit.")
+    try:
+        alignment = live.store()
+    except StateSpanError as error:
+        raise StateSpanError(
+            f"{error}\nThe journal and the recordings are safe in {opened.source_folder(visit)}. "
+            "Once this is cured, use `statespan import`."
+        ) from error
+    if alignment and alignment.get("sent"):
+        typer.echo(
+            "Markers: {sent} sent, {matched} matched, {missing} missing, {extra} extra".format(**alignment)
+        )
+    if lab.recording and lab.recording.recorder == "external" and not behaviour_only:
+        typer.echo("Stop the recording, and add its file to the study with `statespan import`.")
+    if complete:
+        typer.echo(f"The visit of sub-{visit.participant} is complete.")
+    else:
+        typer.echo(
+            "Stopped. "
+            + ("Add --resume to go on." if opened.journal_path(visit).exists() else "Nothing was played.")
+        )

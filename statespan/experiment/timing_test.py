@@ -1,0 +1,44 @@
+"""Flashing the photodiode patch with markers, so that a recording shows the display's lag."""
+
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from statespan.errors import StateSpanError
+from statespan.experiment.station import open_station
+from statespan.hardware.acquisition import Acquisition
+from statespan.hardware.keyboard import Interrupted
+from statespan.protocols.markers import CODES, Marker
+from statespan.protocols.rig import Rig
+
+TRIAL_TYPE = "timing_flash"
+INTERVAL = (0.35, 0.55)  # under three flashes a second
+MARGIN = 2.0
+
+
+def flash_patch(rig: Rig, n_flashes: int, path: Path, report: Callable[[str], None]) -> None:
+    if rig.display.photodiode is None or rig.recording is None:
+        raise StateSpanError(
+            "The timing test needs display.photodiode and a [recording] table in the rig file."
+        )
+    sitting = secrets.token_hex(6)
+    with open_station(rig.model_copy(update={"stimulator": None}), sitting) as station:
+        window, timer = station.window, station.window.timer
+        station.acquisition = Acquisition(
+            rig.recording, rig.network, station.markers, lambda: path, allow_synthetic=True
+        )
+        try:
+            if rig.recording.recorder == "external":
+                timer.present(window.text(f"Start the recording, then press {rig.keys.next.upper()}").draw, 0)
+                station.keyboard.wait([rig.keys.next], window.clock())
+            station.acquisition.start()
+            report(f"Flashing the patch {n_flashes} times.")
+            timer.present(lambda: None, MARGIN)
+            for index, interval in enumerate(np.random.default_rng(0).uniform(*INTERVAL, n_flashes)):
+                send = station.markers.prepare(Marker(sitting, index, TRIAL_TYPE, CODES[TRIAL_TYPE]))
+                timer.present(lambda: None, interval, send)
+            timer.present(lambda: None, MARGIN)
+        except Interrupted:
+            report("Stopped early.")

@@ -1,0 +1,180 @@
+"""Checks of a rig's parts. Each says what it found and, on failure, the cure."""
+
+import platform
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statespan.errors import StateSpanError
+from statespan.hardware.keyboard import Interrupted, Keyboard
+from statespan.hardware.labrecorder import LabRecorder
+from statespan.hardware.lsl import find_streams, is_synthetic, open_inlet, open_lsl
+from statespan.hardware.ports import open_serial, open_trigger_ports
+from statespan.hardware.window import NO_VSYNC, Window
+from statespan.protocols.rig import Rig
+
+PACKAGES = ("statespan", "psychopy-lib", "pylsl", "pyserial", "numpy", "mne", "mne-bids", "pyxdf")
+LEAST_DISK, ADVISED_DISK = 200e6, 10e9
+LISTEN = 3.0
+RATE_TOLERANCE = 0.01
+NOISY, FLAT = 5.0, 0.02  # times the median channel's spread
+KEY_WAIT = 15.0
+
+
+@dataclass(frozen=True)
+class Check:
+    part: str
+    status: Literal["ok", "warning", "failed"]
+    text: str
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version(), "system": platform.platform()}
+    for package in PACKAGES:
+        with suppress(PackageNotFoundError):
+            found[package] = version(package)
+    return found
+
+
+def refuse_full_disk(folder: Path) -> None:
+    if (free := shutil.disk_usage(folder).free) < LEAST_DISK:
+        raise StateSpanError(
+            f"Only {free / 1e6:.0f} MB are free in {folder}. Free some space, or move the study."
+        )
+
+
+def check_disk(folder: Path) -> Iterator[Check]:
+    refuse_full_disk(folder)
+    free = shutil.disk_usage(folder).free
+    if free < ADVISED_DISK:
+        yield Check(
+            "disk",
+            "warning",
+            f"{free / 1e9:.1f} GB free. An hour of 64 channels at 1 kHz takes 2 GB; free more.",
+        )
+    else:
+        yield Check("disk", "ok", f"{free / 1e9:.0f} GB free")
+
+
+def check_display(rig: Rig, press_keys: bool) -> Iterator[Check]:
+    window = Window(rig.display, time.perf_counter)
+    try:
+        size = f"{window.width} x {window.height} pixels, {window.degree:.1f} to a degree"
+        if period := window.timer.period:
+            yield Check("display", "ok", f"{size}, {1 / period:.2f} Hz")
+        else:
+            yield Check("display", "warning", f"{size}. {NO_VSYNC}")
+        keyboard = Keyboard(rig.keys, window.clock)
+        if press_keys:
+            yield _press_each_key(window, keyboard)
+        else:
+            yield Check("keys", "ok", f"the `{rig.keys.backend}` keyboard opens; --keys tries each key")
+    finally:
+        window.close()
+
+
+def _press_each_key(window: Window, keyboard: Keyboard) -> Check:
+    keys = keyboard.keys
+    for key in dict.fromkeys([*(keys.cursor or keys.options), keys.next]):
+        since = window.clock()
+        window.timer.present(window.text(f"Press {key.upper()}").draw, 0)
+        with suppress(Interrupted):
+            if keyboard.wait([key], since, since + KEY_WAIT):
+                continue
+        return Check(
+            "keys", "failed", f"'{key}' did not arrive. Correct [keys], or set keys.backend = \"event\"."
+        )
+    return Check("keys", "ok", "every answer key arrived")
+
+
+def check_ports(rig: Rig) -> Iterator[Check]:
+    """Open each port and set it to 0. No code is sent, so nothing is stimulated."""
+    ports = open_trigger_ports(rig.triggers)
+    if rig.stimulator and rig.stimulator.armed:
+        ports.append(open_serial(rig.stimulator.serial_port, rig.triggers))
+        yield Check(
+            "stimulator",
+            "warning",
+            "ARMED: it will fire at each lure. Set armed = false unless that is meant.",
+        )
+    for port in ports:
+        port.close()
+        if port.error:
+            yield Check(
+                "triggers", "failed", f"{port.name} cannot be written to ({port.error}). Check its cable."
+            )
+        else:
+            yield Check("triggers", "ok", f"{port.name} opens")
+
+
+def check_streams(rig: Rig) -> Iterator[Check]:
+    lsl = open_lsl(rig.network)
+    if rig.recording is None:
+        seen = ", ".join(f"'{info.name()}' ({info.type()})" for info in lsl.resolve_streams(1.0)) or "none"
+        yield Check(
+            "streams",
+            "warning",
+            f"Seen: {seen}. To record a person, name them under [recording] in a rig file.",
+        )
+        return
+    for info in find_streams(lsl, rig.recording.streams, min(rig.recording.wait, 5)):
+        inlet, description = open_inlet(lsl, info, rig.recording.wait)
+        yield from _check_stream(inlet, description)
+
+
+def check_labrecorder(rig: Rig) -> Iterator[Check]:
+    if rig.recording and rig.recording.recorder == "labrecorder":
+        LabRecorder(rig.recording.labrecorder_port, rig.recording.wait).check()
+        yield Check("recorder", "ok", "LabRecorder answers")
+
+
+def _check_stream(inlet: Any, description: Any) -> Iterator[Check]:
+    name, nominal = f"'{description.name()}'", description.nominal_srate()
+    if is_synthetic(description):
+        yield Check(
+            "streams", "warning", f"{name} is simulated. Start the real amplifier before running a person."
+        )
+    if not nominal:
+        yield Check("streams", "ok", f"{name} answers; it has no regular rate")
+        return
+    values, times = inlet.pull_chunk(LISTEN, int(4 * LISTEN * nominal) + 2, as_numpy=True)
+    if len(times) < 2 or times[-1] <= times[0]:
+        yield Check(
+            "streams", "failed", f"{name} sends no data. Check the device, and restart its connector."
+        )
+        return
+    rate = 1 / np.polyfit(np.arange(len(times)), times - times[0], 1)[0]
+    text = f"{name}: {values.shape[1]} channels at {rate:.1f} Hz, declared {nominal:g}"
+    if abs(rate / nominal - 1) > RATE_TOLERANCE:
+        yield Check(
+            "streams", "warning", f"{text}. Samples are being lost or mislabelled: check the connector."
+        )
+    else:
+        yield Check("streams", "ok", text)
+    if description.type().upper() == "EEG":
+        labels = description.get_channel_labels() or range(1, values.shape[1] + 1)
+        yield check_channels(values, [str(label) for label in labels])
+
+
+def check_channels(values: NDArray[Any], labels: list[str]) -> Check:
+    # Differences between samples ignore the large offsets and drifts of DC amplifiers.
+    spread = np.nan_to_num(np.diff(values.astype(float), axis=0).std(axis=0))
+    typical = np.median(spread[spread > 0]) if spread.any() else 1.0
+    faults = [
+        f"{kind}: {', '.join(label for label, bad in zip(labels, flags, strict=False) if bad)}"
+        for kind, flags in (("Flat", spread < FLAT * typical), ("Noisy", spread > NOISY * typical))
+        if flags.any()
+    ]
+    if faults:
+        return Check(
+            "channels", "warning", f"{'. '.join(faults)}. Unless unused, add gel and check the leads."
+        )
+    return Check("channels", "ok", "none is flat or noisy")
