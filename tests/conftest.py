@@ -1,10 +1,16 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from statespan.cli import main
+from statespan.hardware.lsl import open_lsl
+from statespan.protocols.rig import Network
+from tests.driver import xvfb
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -31,6 +37,35 @@ def statespan():
         return done
 
     return run
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command in this process, which is quicker. Return its output, or with `fails=True` its error."""
+
+    def run(*arguments, fails=False):
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert bool(ended.value.code) == fails, (ended.value.code, printed.err)
+        return f"{ended.value.code} {printed.err}" if fails else printed.out
+
+    return run
+
+
+@pytest.fixture
+def display():
+    for program in ("Xvfb", "xdotool"):
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+    with xvfb() as name:
+        yield name
+
+
+@pytest.fixture(scope="session")
+def lsl():
+    """pylsl, kept to this machine. Tests reach LSL in no other way."""
+    return open_lsl(Network())
 
 
 @pytest.hookimpl(wrapper=True)
