@@ -1,7 +1,6 @@
 """The one way from a journal, with or without recordings, to BIDS."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from statespan.dataset.bids.staging import staging
@@ -22,27 +21,28 @@ def store_visit(
     display_delay: float = 0.0,
     *,
     replace: bool = True,
-    originals: Sequence[Path] = (),
+    skip_empty: bool = True,
     figure: bool = False,
 ) -> dict[str, Any]:
     """Write a visit's BIDS files, all or none, and return how its events were aligned.
 
-    Each recording is taken from the sequence once, so the sequence may make them on demand. A run that
-    none covers is stored under beh/, or keeps the recording of an earlier import. Without `replace`,
-    changing a recorded run is refused. `originals` are copied to sourcedata, and `figure` draws the
-    alignment under derivatives. Without recordings, `sent` and the other counts are 0.
+    Each recording is taken from the sequence once, so the sequence may make them on demand. Their files
+    are copied to sourcedata. A run that none covers is stored under beh/, or keeps the recording of an
+    earlier import. Without `replace`, changing a recorded run is refused; without `skip_empty`, so is a
+    recording with no samples or no markers. `figure` draws the alignment under derivatives.
+    With no recordings, `sent` and the other counts are 0.
     """
     summary: dict[str, Any] = {"sent": 0, "matched": 0, "missing": 0, "extra": 0}
-    if not journal.events:
-        return summary | {"runs": {}, "warnings": ["The journal has no events."], "changed": False}
     with staging(study.root) as stage:
         files = VisitFiles(study, journal, stage, display_delay)
         warnings, tally = list(files.warnings), None
-        if len(recordings):
+        if not journal.events:
+            warnings.append("The journal has no events, so there is nothing to store.")
+        elif len(recordings):
             from statespan.dataset.bids.recorded import RecordedRuns  # MNE takes seconds to import
 
             recorded = RecordedRuns(files, amplifier)
-            recorded.stage(recordings)
+            recorded.stage(recordings, skip_empty)
             tally = recorded.tally
             warnings += recorded.warnings
         for run in sorted(files.runs.keys() - files.staged.keys()):
@@ -52,15 +52,15 @@ def store_visit(
         if tally and figure:
             from statespan.dataset.alignment.figure import draw_alignment
 
-            name = (
-                study.derivatives.relative_to(study.root) / "alignment" / f"{files.visit.stem}_alignment.png"
-            )
-            draw_alignment(tally, files.kept, files.visit.stem, files.synthetic, stage.folder / name)
-            summary["figure"] = str(study.root / name)
-        if originals:
-            from statespan.dataset.originals import stage_originals
-
-            stage_originals(stage, study.source_folder(files.visit), originals)
-        changed = files.commit(replace)
-    runs = dict(sorted((files.staged | dict.fromkeys(files.kept, "kept")).items()))
-    return summary | {"runs": runs, "synthetic": files.synthetic, "warnings": warnings, "changed": changed}
+            path = study.derivatives / "alignment" / f"{files.visit.stem}_alignment.png"
+            staged = stage.folder / path.relative_to(study.root)
+            draw_alignment(tally, files.kept, files.visit.stem, files.synthetic, staged)
+            summary["figure"] = str(path)
+        changed = bool(journal.events) and files.commit(replace)
+    return summary | {
+        "visit": files.visit.stem,
+        "synthetic": files.synthetic,
+        "runs": dict(sorted((files.staged | dict.fromkeys(files.kept, "kept")).items())),
+        "warnings": warnings,
+        "changed": changed,
+    }

@@ -12,6 +12,10 @@ from statespan.protocols.markers import Marker
 GAP_LABEL = "BAD_gap"  # MNE makes no epoch across an annotation that starts with BAD
 
 
+class EmptyRecording(StateSpanError):
+    """A recording has no samples or no markers, as when the recorder was stopped at once."""
+
+
 @dataclass(frozen=True)
 class RecordedEvent:
     onset: float  # seconds from the first stored sample; times the rate, it is the sample's index

@@ -25,6 +25,8 @@ class Provenance(BaseModel, frozen=True):
     complete: bool  # the visit was played to its end
     alignment: dict[str, Any] | None = None  # this run's sent, matched, missing and extra, among others
     warnings: list[str] = []
+    notes: list[dict[str, Any]] = []  # the journal's, in the visit's first run only
+    sittings: list[dict[str, Any]] = []  # likewise
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ class AmplifierSettings(Settings):
     marker_stream: Name | None = None
     """Name of the one XDF stream to take events from. By default all marker streams are read."""
     unit: Annotated[str, AfterValidator(_voltage)] | None = None
-    """Unit of the stored numbers: V, mV, uV or nV. For any XDF file, and for EDF and BDF files that give none."""
+    """Unit of the stored numbers: V, mV, uV or nV. For XDF, and for EDF and BDF files that give none."""
     channel_types: dict[Name, ChannelType] = Field(default={}, max_length=2000)
     """Types by channel name, such as `{ EXG1 = "eog" }`: eeg, eog, ecg, emg, stim or misc."""
     montage: Name | None = None
@@ -54,6 +54,10 @@ class AmplifierSettings(Settings):
     trigger_channel: Name | None = None
     """The channel that carries the trigger codes, where its name or type does not give it away."""
     trigger_mask: int | None = Field(default=None, ge=1, le=0xFFFFFFFF)
-    """Bits of the trigger channel to read. By default 0xFF for `import`, and 0xFFFF for other commands."""
+    """Bits of the trigger channel to read. By default 0xFF for `import` and `timing`, else 0xFFFF."""
     photodiode_channel: Name | None = None
     """The channel of a light sensor on the screen, which `statespan timing` reads."""
+
+    def for_own_codes(self) -> "AmplifierSettings":
+        """Return the settings for reading StateSpan's triggers, which have 8 bits."""
+        return self.model_copy(update={"trigger_mask": self.trigger_mask or 0xFF})

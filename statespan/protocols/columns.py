@@ -18,6 +18,7 @@ class TaskColumns:
 COMMON = {
     "value": "The 8-bit code that was sent on the trigger line.",
     "episode": "Number of the episode, counted from 0 through the visit.",
+    "dropped_frames": "Frames that the screen lost since the previous event.",
     "interrupted": "1 if the episode was begun and not finished, else 0.",
     "recorded": "1 if the recording covers the event and has no gap from 1 s before it to 2 s after, else 0.",
 }
@@ -52,6 +53,8 @@ SCENE = TaskColumns(
         "context": "Name of the run's context.",
         "embedded": "1 for the transition that all contexts share, else 0.",
         "lure_kind": "critical (on the carrier later queried), control (on another) or neutral (no key).",
+        "stimulated": "1 if the lure came with stimulation, else 0.",
+        "fixation_breaks": "How often the gaze left the fixation mark during the episode.",
         "lure_key": "The key that the episode's lure showed.",
     },
     trial_types={
@@ -69,7 +72,7 @@ SCENE = TaskColumns(
 
 
 def task_columns(task: str) -> TaskColumns:
-    """Return a task's descriptions. Any task but the scene task has them as COLUMNS in `<task>_columns.py`."""
+    """Return a task's descriptions. Other tasks than `scene` have them as COLUMNS in `<task>_columns.py`."""
     if task == "scene":
         return SCENE
     module = f"{__package__}.{task}_columns"

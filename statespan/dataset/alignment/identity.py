@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from statespan.dataset.alignment.tracks import Sent, Track, fit_clock
+from statespan.dataset.alignment.tracks import Found, Sent, Track, fit_clock
 from statespan.dataset.journal import Event
 from statespan.dataset.recording import RecordedEvent
 from statespan.protocols.markers import Marker
@@ -25,22 +25,23 @@ def pair_markers(events: Sequence[Event], recorded: Sequence[RecordedEvent]) -> 
     return dict(copies)
 
 
-def identity_tracks(
-    sent: Sent, copies: dict[int, list[int]], onsets: np.ndarray, segments: np.ndarray, period: float
-) -> list[Track]:
-    """Group the pairs by block and segment. `segments` is -1 for an event that no sample covers."""
+def identity_tracks(sent: Sent, found: Found, copies: dict[int, list[int]]) -> list[Track]:
+    """Group the pairs by block and segment."""
     tracks = []
     for block in sent.blocks:
         present = np.array([index for index in range(*block) if index in copies], dtype=int)
         firsts = np.array(
-            [max(copies[index], key=lambda copy: segments[copy] >= 0) for index in present], int
+            [max(copies[index], key=lambda c: found.segments[c] >= 0) for index in present], int
         )
-        for segment in np.unique(segments[firsts][segments[firsts] >= 0]).tolist():
-            indices, found = present[segments[firsts] == segment], firsts[segments[firsts] == segment]
-            clock = fit_clock(sent.times[indices], onsets[found], period)
+        segments = found.segments[firsts]
+        for segment in np.unique(segments[segments >= 0]).tolist():
+            indices, markers = present[segments == segment], firsts[segments == segment]
+            clock = fit_clock(sent.times[indices], found.onsets[markers], 1 / found.sfreq)
             expected = clock(sent.times[indices])
             for place, index in enumerate(indices):
-                if len(copies[index]) > 1:  # a doubled marker: the copy that keeps time is the real one
-                    found[place] = copies[index][np.argmin(np.abs(onsets[copies[index]] - expected[place]))]
-            tracks.append(Track(block, segment, indices, found, clock))
+                if (
+                    len(own := copies[index]) > 1
+                ):  # a doubled marker: the copy that keeps time is the real one
+                    markers[place] = own[np.argmin(np.abs(found.onsets[own] - expected[place]))]
+            tracks.append(Track(block, segment, indices, markers, clock))
     return tracks

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from statespan.dataset.alignment.tracks import Clock, Sent, Track, fit_clock
+from statespan.dataset.alignment.tracks import Clock, Found, Sent, Track, fit_clock, is_first_copy
 
 TOLERANCE = 0.015  # seconds, and one sample more
 PRESS_TOLERANCE = 0.06  # a key press is noticed up to a few frames late
@@ -22,19 +22,20 @@ RIVAL_SHARE = 0.8
 _STRIDE = 1e6  # seconds; sets the codes apart on one sorted axis
 
 
-class Triggers:
+class _Triggers:
     """The triggers of one segment, sorted for look-up by code and time, and by pair."""
 
-    def __init__(
-        self, indices: np.ndarray, onsets: np.ndarray, codes: np.ndarray, span: tuple[float, float]
-    ) -> None:
-        self.onsets, self.span = onsets, span
+    def __init__(self, found: Found, usable: np.ndarray, segment: int) -> None:
+        indices = np.flatnonzero(usable & (found.segments == segment))
+        indices = indices[np.argsort(found.onsets[indices], kind="stable")]
+        onsets, codes = found.onsets[indices], found.codes[indices]
+        self.onsets, self.span = onsets, found.edges[segment : segment + 2] / found.sfreq
         keys = codes * _STRIDE + onsets
         order = np.argsort(keys, kind="stable")
         self._keys, self._indices, self._onsets = keys[order], indices[order], onsets[order]
         # A trigger's echo would part it from its successor.
-        self._single = np.flatnonzero((np.diff(codes, prepend=-1) != 0) | (np.diff(onsets, prepend=0) > 0.1))
-        pairs = pair_keys(onsets[self._single], codes[self._single])
+        self._single = np.flatnonzero(is_first_copy(onsets, codes))
+        pairs = _pair_keys(onsets[self._single], codes[self._single])
         self._pair_order = np.argsort(pairs, kind="stable")
         self.pairs = pairs[self._pair_order]
 
@@ -50,7 +51,7 @@ class Triggers:
         return self._indices[best], self._onsets[best], np.abs(self._keys[best] - keys)
 
 
-def pair_keys(times: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def _pair_keys(times: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return (codes[:-1] * 256 + codes[1:]) * 1000.0 + np.clip(np.diff(times), 0, 900)
 
 
@@ -60,13 +61,13 @@ class _Search:
 
     sent: Sent
     block: tuple[int, int]
-    triggers: Triggers
+    triggers: _Triggers
     segment: int
     period: float
 
     def tracks(self) -> list[Track]:
         start, stop = self.block
-        keys = pair_keys(self.sent.times[start:stop], self.sent.codes[start:stop])
+        keys = _pair_keys(self.sent.times[start:stop], self.sent.codes[start:stop])
         slack = TOLERANCE + self.period
         firsts, stops = (np.searchsorted(self.triggers.pairs, keys + side * slack) for side in (-1, 1))
         counts = stops - firsts
@@ -120,7 +121,7 @@ class _Search:
             if hits.sum() < MIN_MATCHES - 1:
                 return None
             flips = hits & ~self.sent.pressed[near]
-            timed = flips if flips.sum() >= MIN_MATCHES else hits
+            timed = flips if flips.sum() >= 3 else hits
             clock = fit_clock(times[timed], onsets[timed], self.period)
             if reach >= 2 * n_events:  # so the whole block was matched at least twice
                 break
@@ -148,19 +149,18 @@ def _in_company(hits: np.ndarray, inside: np.ndarray) -> np.ndarray:
     return hits & (np.convolve(hits, window)[centred] >= 0.4 * np.convolve(inside, window)[centred])
 
 
-def pattern_tracks(sent: Sent, segments: dict[int, Triggers], period: float) -> tuple[list[Track], int]:
+def pattern_tracks(sent: Sent, found: Found, usable: np.ndarray) -> tuple[list[Track], int]:
     """Return tracks that share no event, and the number of events left out because they fit twice."""
-    candidates = [
-        track
-        for segment, triggers in segments.items()
-        for block in sent.blocks
-        for track in _Search(sent, block, triggers, segment, period).tracks()
-    ]
+    candidates = []
+    for segment in np.unique(found.segments[usable]).tolist():
+        triggers = _Triggers(found, usable, segment)
+        for block in sent.blocks:
+            candidates += _Search(sent, block, triggers, segment, 1 / found.sfreq).tracks()
     candidates.sort(key=lambda track: -len(track.sent))
     accepted: list[Track] = []
     doubtful: set[int] = set()
     sent_owner = np.full(len(sent.times), -1)
-    found_owner = np.full(max((track.found.max() for track in candidates), default=0) + 1, -1)
+    found_owner = np.full(len(found.onsets), -1)
     for track in candidates:
         owners = np.maximum(sent_owner[track.sent], found_owner[track.found])
         free = owners < 0
@@ -170,13 +170,16 @@ def pattern_tracks(sent: Sent, segments: dict[int, Triggers], period: float) -> 
             accepted.append(kept)
         elif not free.all():
             owner = int(np.bincount(owners[~free]).argmax())
-            if len(track.sent) >= RIVAL_SHARE * len(accepted[owner].sent) and _differ(track, accepted[owner]):
+            if len(track.sent) >= RIVAL_SHARE * len(accepted[owner].sent) and _contradict(
+                track, accepted[owner]
+            ):
                 doubtful.add(owner)
     sure = [track for number, track in enumerate(accepted) if number not in doubtful]
     return sure, sum(len(accepted[number].sent) for number in doubtful)
 
 
-def _differ(one: Track, other: Track) -> bool:
+def _contradict(one: Track, other: Track) -> bool:
     """Tell a rival from the same match found twice."""
     _, in_one, in_other = np.intersect1d(one.sent, other.sent, return_indices=True)
-    return (one.found[in_one] == other.found[in_other]).sum() < len(one.sent) / 2
+    shared = np.isin(one.sent, other.sent) | np.isin(one.found, other.found)
+    return bool((one.found[in_one] == other.found[in_other]).sum() < shared.sum() / 2)

@@ -28,7 +28,7 @@ class Tally:
         seen = alignment.matched & placement.covered
         if (shared := self._owners[seen & (self._owners >= 0)]).size:
             raise StateSpanError(
-                f"{self._names[shared[0]]} and {name} hold {shared.size} of the same events. Give only one of them."
+                f"{self._names[shared[0]]} and {name} hold {shared.size} of the same events. Give only one."
             )
         self._owners[seen] = len(self._names)
         self._names.append(name)

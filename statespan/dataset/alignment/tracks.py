@@ -7,8 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from statespan.dataset.journal import Event
+from statespan.dataset.recording import Recording
 from statespan.protocols.columns import is_key_press
 
+LONGEST_ECHO = 0.1
 USUAL_DRIFT = 2e-4  # what a clock's rate is taken to be within, until the events say more
 
 
@@ -36,6 +38,41 @@ class Sent:
 
 
 @dataclass(frozen=True)
+class Found:
+    """A recording's events as arrays."""
+
+    onsets: np.ndarray
+    codes: np.ndarray  # the low 8 bits; 0 without a code
+    sources: np.ndarray
+    segments: np.ndarray  # which stretch without a gap each lies in; -1 where no sample covers it
+    edges: np.ndarray  # the first sample of each segment, and last the number of samples
+    sfreq: float
+
+    @classmethod
+    def from_recording(cls, recording: Recording) -> "Found":
+        events, sfreq = recording.events, recording.raw.info["sfreq"]
+        edges = np.array([0, *recording.gaps, recording.raw.n_times])
+        onsets = np.array([event.onset for event in events], dtype=float)
+        samples = np.rint(onsets * sfreq)
+        inside = (
+            np.array([event.covered for event in events], dtype=bool) & (samples >= 0) & (samples < edges[-1])
+        )
+        return cls(
+            onsets,
+            np.array([(event.code or 0) & 0xFF for event in events], dtype=int),
+            np.array([event.source for event in events], dtype=str),
+            np.where(inside, np.searchsorted(edges, samples, side="right") - 1, -1),
+            edges,
+            sfreq,
+        )
+
+
+def is_first_copy(onsets: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Return a mask that leaves out each trigger that merely echoes the one before."""
+    return (np.diff(codes, prepend=-1) != 0) | (np.diff(onsets, prepend=0) > LONGEST_ECHO)
+
+
+@dataclass(frozen=True)
 class Clock:
     """A line from the journal's time to the recording's."""
 
@@ -51,18 +88,18 @@ class Clock:
 def fit_clock(times: np.ndarray, onsets: np.ndarray, period: float) -> Clock:
     """Fit a line that outliers do not move, and whose slope a few close events do not decide."""
     lags = onsets - times
-    kept = np.ones(len(times), dtype=bool)
-    for _ in range(3):
+    noise = 0.3 * period  # of rounding to a sample
+    half = len(times) // 2
+    rises, spans = lags[len(lags) - half :] - lags[:half], times[len(times) - half :] - times[:half]
+    slope = np.median(rises * spans / (spans**2 + (noise / USUAL_DRIFT) ** 2 / half)) if half else 0.0
+    clock = Clock(times[0], np.median(lags - slope * (times - times[0])), slope)
+    for _ in range(2):
+        errors = np.abs(onsets - clock(times))
+        kept = errors <= max(1.25 * period, 4 * np.median(errors))
         centre, offset = times[kept].mean(), lags[kept].mean()
         spread = times[kept] - centre
-        noise = 0.3 * period  # of rounding to a sample
         weight = spread @ spread + (noise / USUAL_DRIFT) ** 2
         clock = Clock(centre, offset, spread @ (lags[kept] - offset) / weight, noise / np.sqrt(weight))
-        errors = np.abs(onsets - clock(times))
-        close = errors <= max(period, 4 * np.median(errors))
-        if np.array_equal(close, kept):
-            break
-        kept = close
     return clock
 
 

@@ -12,7 +12,9 @@ from statespan.dataset.bids.gaze import write_gaze
 from statespan.dataset.bids.pieces import Joined, Piece, cut_piece
 from statespan.dataset.bids.signals import write_signals
 from statespan.dataset.bids.visit import VisitFiles
-from statespan.dataset.recording import Recording
+from statespan.dataset.originals import stage_original
+from statespan.dataset.overview import amplitude_warnings, eeg_amplitude
+from statespan.dataset.recording import EmptyRecording, Recording
 from statespan.errors import StateSpanError
 from statespan.protocols.amplifier import AmplifierSettings
 
@@ -29,10 +31,15 @@ class RecordedRuns:
         self.tally = Tally(self._events)
         self.warnings: list[str] = []
 
-    def stage(self, recordings: Sequence[Recording]) -> None:
+    def stage(self, recordings: Sequence[Recording], skip_empty: bool) -> None:
         with mne.use_log_level("error"):
             for index in range(len(recordings)):
-                self._add(recordings[index])
+                try:
+                    self._add(recordings[index])
+                except EmptyRecording as error:
+                    if not skip_empty:
+                        raise
+                    self.warnings.append(f"Skipped: {error}")
             for run in list(self._waiting):
                 self._write(run)
 
@@ -48,6 +55,12 @@ class RecordedRuns:
         self.tally.add(alignment, recording.name)
         self._files.synthetic |= recording.synthetic
         notes = recording.warnings + alignment.warnings
+        if recording.path:
+            notes += amplitude_warnings(eeg_amplitude(recording))
+            folder = self._files.study.source_folder(self._files.visit)
+            stage_original(
+                self._files.stage, folder, recording.path, [f for f in recording.raw.filenames if f]
+            )
         self.warnings += [f"{recording.name}: {note}" if recording.path else note for note in notes]
         gaps = sorted([*recording.gaps, *placement.jumps])
         for indices in np.split(np.arange(len(runs)), np.flatnonzero(np.diff(runs)) + 1):

@@ -31,11 +31,14 @@ class VisitFiles:
         self._writer = EventsWriter(journal, display_delay)
         damaged = ", ".join(map(str, journal.damaged_lines[:10]))
         self.warnings = [f"The journal has damaged lines, which were skipped: {damaged}."] if damaged else []
+        if any(sitting.get("vsync") is False for sitting in journal.sittings):
+            self.warnings.append("The screen had no vertical sync, so stimuli were not timed by its refresh.")
 
     def run_stem(self, run: int) -> str:
         return f"{self.visit.stem}_run-{run:02d}"
 
     def provenance(self, run: int, alignment: dict[str, Any] | None, warnings: list[str]) -> Provenance:
+        first = run == min(self.runs)
         return Provenance(
             header=self.journal.header,
             run=run,
@@ -43,6 +46,8 @@ class VisitFiles:
             complete=self.journal.complete,
             alignment=alignment,
             warnings=self.warnings + warnings,
+            notes=self.journal.notes if first else [],
+            sittings=self.journal.sittings if first else [],
         )
 
     def write_events(
@@ -78,7 +83,9 @@ class VisitFiles:
                 return False
         except (ValueError, KeyError, TypeError) as error:
             raise StateSpanError(f"{name} is damaged. Import that run's recording again.") from error
-        sidecar[SIDECAR_KEY]["complete"] = self.journal.complete
+        sidecar[SIDECAR_KEY] |= self.provenance(run, None, []).model_dump(
+            mode="json", include={"complete", "notes", "sittings"}
+        )
         (self.stage.folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_json(self.stage.folder / name, sidecar)
         self.kept.append(run)

@@ -1,8 +1,10 @@
 """The one reader behind `inspect`, `import`, `timing` and `decode`."""
 
 import warnings
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import mne
 import numpy as np
@@ -15,7 +17,7 @@ from statespan.dataset.recording import GAP_LABEL, Recording
 from statespan.errors import StateSpanError
 from statespan.protocols.amplifier import AmplifierSettings
 
-__all__ = ["read_recording"]
+__all__ = ["RecordingFiles", "read_recording"]
 
 XDF_ENDINGS = (".xdf", ".xdfz", ".xdf.gz")
 # These say nothing about the data.
@@ -45,6 +47,20 @@ def read_recording(path: Path | str, amplifier: AmplifierSettings = AmplifierSet
     texts = [" ".join(str(w.message).split()) for w in caught if issubclass(w.category, RuntimeWarning)]
     texts = [text for text in texts if not any(idle in text for idle in _IDLE_WARNINGS)]
     return replace(recording, warnings=list(dict.fromkeys([*recording.warnings, *texts])))
+
+
+@dataclass(frozen=True)
+class RecordingFiles(Sequence[Recording]):
+    """Reads each file when it is asked for, so that one is in memory at a time."""
+
+    paths: Sequence[Path]
+    amplifier: AmplifierSettings
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, index: Any) -> Any:
+        return read_recording(self.paths[index], self.amplifier)
 
 
 def _silence(_: object) -> bool:

@@ -1,7 +1,7 @@
 """Channel types, positions and line frequency: from the file, then from the settings."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import mne
@@ -24,13 +24,21 @@ def type_from_name(name: str) -> str | None:
     return next((kind for kind, names in _TYPE_BY_NAME.items() if re.fullmatch(names, name, re.I)), None)
 
 
+def guess_types(names: Sequence[str]) -> dict[str, str]:
+    """Return the types of the channels whose names say that they are not EEG."""
+    guesses = {name: guess for name in names if (guess := type_from_name(name))}
+    if len(guesses) == len(names):  # some amplifiers call all their inputs EXG
+        return {name: guess for name, guess in guesses.items() if not name.lower().startswith("exg")}
+    return guesses
+
+
 def describe_channels(raw: mne.io.BaseRaw, amplifier: AmplifierSettings) -> list[str]:
     """Apply the settings to `raw`, and return warnings."""
     stored = dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
     guessed = {
         name: guess
-        for name, kind in stored.items()
-        if (guess := type_from_name(name)) and (kind == "eeg" or (kind == "misc" and guess == "stim"))
+        for name, guess in guess_types(raw.ch_names).items()
+        if stored[name] == "eeg" or (stored[name] == "misc" and guess == "stim")
     }
     given: dict[str, str] = dict(amplifier.channel_types)
     if amplifier.trigger_channel:
@@ -41,10 +49,7 @@ def describe_channels(raw: mne.io.BaseRaw, amplifier: AmplifierSettings) -> list
     raw.set_channel_types(guessed | given, on_unit_change="ignore")
     if amplifier.line_frequency:
         raw.info["line_freq"] = amplifier.line_frequency
-    notes = _place_electrodes(raw, amplifier.montage) if amplifier.montage else []
-    if by_name := [f"{name} ({kind})" for name, kind in guessed.items() if name not in given]:
-        notes.append(f"Typed by name: {', '.join(by_name)}. Set `channel_types` in the rig if that is wrong.")
-    return notes
+    return _place_electrodes(raw, amplifier.montage) if amplifier.montage else []
 
 
 def require_channels(raw: mne.io.BaseRaw, names: Iterable[str]) -> None:

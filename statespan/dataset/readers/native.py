@@ -15,10 +15,15 @@ _BREAKS = ("New Segment/", "boundary", "BAD boundary", "EDGE boundary", GAP_LABE
 _MAIN_FILE = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
 
 
+def main_file(path: Path) -> Path:
+    """Return the header that a data or marker file belongs to, or else the path itself."""
+    suffix = _MAIN_FILE.get(path.suffix.lower())
+    return path.with_suffix(suffix) if suffix and path.with_suffix(suffix).is_file() else path
+
+
 def read_native(path: Path, amplifier: AmplifierSettings) -> Recording:
+    path = main_file(path)
     suffix = path.suffix.lower()
-    if suffix in _MAIN_FILE and path.with_suffix(_MAIN_FILE[suffix]).is_file():
-        path = path.with_suffix(_MAIN_FILE[suffix])
     notes: list[str] = []
     unit_known = True
     if suffix in (".edf", ".bdf"):

@@ -7,11 +7,11 @@ from typing import Any, Self
 import mne
 import numpy as np
 
-from statespan.dataset.readers.channels import type_from_name
+from statespan.dataset.readers.channels import guess_types, type_from_name
 from statespan.dataset.readers.sample_clock import SampleClock, fit_sample_clock
 from statespan.dataset.readers.triggers import DEFAULT_MASK, find_steps, text_event
 from statespan.dataset.readers.xdf_file import Stream, load_streams
-from statespan.dataset.recording import GazeStream, RecordedEvent, Recording
+from statespan.dataset.recording import EmptyRecording, GazeStream, RecordedEvent, Recording
 from statespan.errors import StateSpanError, suggest
 from statespan.protocols.amplifier import AmplifierSettings, volts_per_unit
 
@@ -21,6 +21,8 @@ _MARKERS = re.compile(r"marker|trig|event|stim")
 
 
 def read_xdf(path: Path, amplifier: AmplifierSettings) -> Recording:
+    if not path.stat().st_size:
+        raise EmptyRecording(f"{path} is an empty file. Check that it was copied whole.")
     streams, notes = load_streams(path)
     if empty := [stream.name for stream in streams if not len(stream.stamps)]:
         notes.append(f"Empty streams: {', '.join(empty)}.")
@@ -34,7 +36,7 @@ def read_xdf(path: Path, amplifier: AmplifierSettings) -> Recording:
         events += _marker_events(stream, clock, signal.sfreq, amplifier.trigger_mask or DEFAULT_MASK)
     notes += _clock_warnings(clock, signal.sfreq)
     if outside := sum(not event.covered for event in events):
-        notes.append(f"{outside} markers were sent before the first sample, after the last, or during a gap.")
+        notes.append(f"Markers sent while no samples were being recorded: {outside}.")
     gaze = [_place_gaze(s, clock, signal.sfreq) for s in others if _is_gaze(s) and len(s.stamps) > 1]
     synthetic = any(stream.synthetic for stream in streams)
     return Recording(
@@ -61,7 +63,7 @@ def _choose_signal(streams: list[Stream], name: str | None, path: Path, notes: l
     signals = [stream for stream in streams if stream.sfreq > 0 and not stream.is_text]
     if not signals:
         found = ", ".join(stream.name for stream in streams) or "nothing"
-        raise StateSpanError(
+        raise EmptyRecording(
             f"{path} holds no regularly sampled signal, only {found}. "
             "Check that the amplifier's stream was selected in the recorder."
         )
@@ -127,12 +129,12 @@ def _clock_warnings(clock: SampleClock, sfreq: float) -> list[str]:
     return notes
 
 
-def _channel_type(label: str, declared: str, unit: str) -> str:
+def _channel_type(guess: str | None, declared: str, unit: str) -> str:
     if declared in _VOLTAGES:
         return declared
     if _MARKERS.search(declared) or declared == "trg":
         return "stim"
-    if guess := type_from_name(label):
+    if guess:
         return guess
     return (
         "eeg" if declared in ("", "data", "exg", "signal") and (not unit or volts_per_unit(unit)) else "misc"
@@ -140,7 +142,8 @@ def _channel_type(label: str, declared: str, unit: str) -> str:
 
 
 def _make_raw(stream: Stream, path: Path, unit: str | None, notes: list[str]) -> tuple[mne.io.BaseRaw, bool]:
-    types = list(map(_channel_type, stream.labels, stream.types, stream.units))
+    guesses = map(guess_types(stream.labels).get, stream.labels)
+    types = list(map(_channel_type, guesses, stream.types, stream.units))
     stated = [volts_per_unit(text) for text in stream.units]
     given = volts_per_unit(unit) if unit else None
     lines = [

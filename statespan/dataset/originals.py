@@ -1,0 +1,47 @@
+"""Keeping a copy of each imported recording in sourcedata, and finding the ones that a live run left."""
+
+import hashlib
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from statespan.dataset.bids.staging import Stage
+from statespan.dataset.study import Study, Visit
+
+
+def live_recordings(study: Study, visit: Visit) -> list[Path]:
+    """Return the XDF files that `run` recorded for a visit, in the order in which they were made."""
+    paths = study.source_folder(visit).glob(f"{visit.stem}_recording-*.xdf")
+    return sorted(paths, key=lambda path: (len(path.name), path.name))
+
+
+def stage_original(stage: Stage, folder: Path, path: Path, data_files: Sequence[Path]) -> None:
+    """Copy a recording's files to a folder named after their content, so that no copy replaces another."""
+    if path.resolve().is_relative_to(stage.root / "sourcedata"):
+        return
+    files = _family(path, data_files)
+    digest = hashlib.sha256()
+    for name in sorted(files):
+        with files[name].open("rb") as file:
+            digest.update(
+                name.as_posix().encode("utf-8", "replace") + hashlib.file_digest(file, "sha256").digest()
+            )
+    home = folder.relative_to(stage.root) / f"original-{digest.hexdigest()[:12]}"
+    for name, source in files.items():
+        if not (stage.root / home / name).exists():
+            (stage.folder / home / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, stage.folder / home / name)
+
+
+def _family(path: Path, data_files: Sequence[Path]) -> dict[Path, Path]:
+    """Return the files of a recording, by the names that their copies get."""
+    if path.is_dir():
+        return {file.relative_to(path.parent): file for file in path.rglob("*") if file.is_file()}
+    files = [path, *data_files]
+    if path.suffix.lower() == ".vhdr":
+        named = re.findall(rb"^MarkerFile=(.+?)\s*$", path.read_bytes(), re.MULTILINE)
+        files += [path.parent / name.decode("utf-8", "replace") for name in named] + [
+            path.with_suffix(".vmrk")
+        ]
+    return {Path(file.name): file for file in files if file.is_file()}

@@ -1,0 +1,122 @@
+"""`inspect`, `import` and `timing`, as a lab uses them."""
+
+import json
+
+import numpy as np
+import pytest
+from lab import export, pulse_data, snapshot, times_and_codes, visit_streams, write_xdf
+
+from statespan.cli import main
+from statespan.dataset.journal import read_journal
+from statespan.dataset.runs import find_runs
+from statespan.dataset.study import Study, Visit
+
+
+def call(*arguments):
+    """Return the error message, or None."""
+    with pytest.raises(SystemExit) as stopped:
+        main([str(argument) for argument in arguments])
+    return stopped.value.code or None
+
+
+@pytest.fixture
+def played(study):
+    assert call("simulate", study.root, "--agent", "reasoner", "--participants", "2") is None
+    return [read_journal(path) for path in study.journal_paths()]
+
+
+def record(path, events, sfreq=100):
+    times, codes = times_and_codes(events)
+    samples = np.rint((times - times[0] + 2) * sfreq).astype(int)
+    return export(path, pulse_data(samples, codes, (samples[-1] // sfreq + 3) * sfreq), sfreq, samples, codes)
+
+
+def test_inspect_prints_one_json_document(shared_data, capsys):
+    assert call("inspect", shared_data / "brainvision" / "testv2.vhdr", "--json") is None
+    printed = capsys.readouterr()
+    facts = json.loads(printed.out)
+    assert (facts["sfreq"], facts["n_channels"], facts["n_samples"]) == (1000, 32, 7900)
+    assert facts["events"][0].items() >= {"onset": 0.486, "label": "Stimulus/S253"}.items()
+    assert facts["warnings"][-1] in printed.err
+
+
+def test_inspect_takes_a_unit_and_doubts_a_wrong_one(shared_data, capsys):
+    path = shared_data / "xdf" / "minimal.xdf"
+    for options, asked, doubted in (((), 1, 0), (("--unit", "uV"), 0, 0), (("--unit", "V"), 0, 1)):
+        assert call("inspect", path, *options) is None
+        printed = capsys.readouterr()
+        assert "9 samples at 10 Hz" in printed.out
+        assert (printed.err.count("--unit"), printed.err.count("not plausible")) == (asked, doubted)
+    assert "not a unit of voltage" in call("inspect", path, "--unit", "ohm")
+    assert "0xFF" in call("inspect", path, "--trigger-mask", "FF")
+
+
+def test_import_then_repeat_then_change(study, played, tmp_path, capsys):
+    first, second = (journal.header.participant for journal in played)
+    record(tmp_path / "Zoë visit.vhdr", played[0].events)
+    files = sorted(tmp_path.glob("Zoë visit.*"))
+    originals, before = [path.read_bytes() for path in files], snapshot(study.root)
+    assert "another participant" in call("import", study.root, *files, "--participant", second)
+    assert "no journal" in call("import", study.root, *files, "--participant", "nobody")
+    assert snapshot(study.root) == before
+
+    command = ("import", study.root, *files, "--participant", first)
+    assert call(*command) is None
+    assert "0 missing, 0 extra (aligned by pattern)" in capsys.readouterr().out
+    assert len(list(study.derivatives.glob("alignment/*.png"))) == 1
+    assert all(run.provenance.synthetic for run in find_runs(study))
+    imported, onset = snapshot(study.root), find_runs(study)[0].read_events()["onset"][0]
+    assert call(*command, "--json") is None
+    assert json.loads(capsys.readouterr().out)["matched"] == len(played[0].events)
+    assert (snapshot(study.root), [path.read_bytes() for path in files]) == (imported, originals)
+
+    rig = tmp_path / "my rig.toml"
+    rig.write_bytes(
+        "\ufeffformat = 1\r\n[display]\r\ndelay = 0.014\r\n[amplifier]\r\nline_frequency = 60\r\n".encode()
+    )
+    assert "--replace" in call(*command, "--rig", rig)
+    assert snapshot(study.root) == imported
+    assert (
+        call(*command, "--rig", rig, "--line-frequency", 50, "--channel-type", "Oz=eog", "--replace") is None
+    )
+    run = find_runs(study)[0]
+    assert run.read_events()["onset"][0] == pytest.approx(onset + 0.014)
+    sidecar = json.loads(run.recording_path.with_suffix(".json").read_text(encoding="utf-8"))
+    assert (sidecar["PowerLineFrequency"], sidecar["EOGChannelCount"]) == (50, 1)
+
+
+def test_import_finds_the_files_of_a_live_run(study, played):
+    header, events = played[0].header, played[0].events
+    visit = Visit(header.participant, header.protocol)
+    paths = [study.source_folder(visit) / f"{visit.stem}_recording-{number}.xdf" for number in (1, 2, 3)]
+    paths[0].write_bytes(b"")
+    write_xdf(paths[1], *visit_streams(events[:500]))
+    write_xdf(paths[2], *visit_streams(events[500:]))
+    assert call("import", study.root, "--participant", header.participant) is None
+    runs = [run for run in find_runs(study) if run.visit == visit]
+    assert sum(run.provenance.alignment["matched"] for run in runs) == len(events)
+    assert not list(study.root.glob("sourcedata/*/original-*"))
+
+
+def test_each_file_finds_its_protocol(tmp_path):
+    study = Study.create(tmp_path / "study", ["scene-short", "scene-lure"])
+    assert call("simulate", study.root, "--agent", "reasoner", "--participants", "1") is None
+    journals = [read_journal(path) for path in study.journal_paths()]
+    files = [
+        record(tmp_path / f"{n}.edf", [e for e in j.events if e.attempt.run == 1])
+        for n, j in enumerate(journals)
+    ]
+    assert call("import", study.root, *files, "--participant", journals[0].header.participant) is None
+    recorded = [(run.visit.protocol, run.provenance.run) for run in find_runs(study) if run.datatype == "eeg"]
+    assert recorded == [("scene-lure", 1), ("scene-short", 1)]
+
+
+def test_timing_prints_the_line_for_the_rig(tmp_path, capsys):
+    samples = np.arange(1, 21) * 500
+    data = np.random.default_rng(0).normal(0, 1e-6, (2, 11_000))
+    data[1, samples[:, None] + np.arange(14, 114)] += 1e-3
+    path = export(tmp_path / "a.vhdr", data, 1000, samples, [30] * 20, ["Cz", "Photo"])
+    assert call("timing", path, "--channel", "Photo") is None
+    assert capsys.readouterr().out.endswith("[display]\ndelay = 0.0140\n")
+    assert "no flashes" in call("timing", path, "--channel", "Cz")
+    assert "--channel" in call("timing", path)
