@@ -7,7 +7,6 @@ import numpy as np
 
 from statespan.dataset.alignment import Mismatch, align
 from statespan.dataset.journal import Journal, read_journal
-from statespan.dataset.originals import live_recordings
 from statespan.dataset.readers import read_recording
 from statespan.dataset.readers.native import main_file
 from statespan.dataset.study import Study, Visit
@@ -43,7 +42,7 @@ def find_journals(study: Study, participant: str, protocol: str | None, session:
 
 def assign_live(study: Study, journals: Sequence[Journal]) -> Assignment:
     """Give each visit the files that `run` recorded for it, if any."""
-    return [(journal, live_recordings(study, visit_of(journal))) for journal in journals]
+    return [(journal, study.recording_paths(visit_of(journal))) for journal in journals]
 
 
 def assign_files(

@@ -1,4 +1,4 @@
-"""Keeping a copy of each imported recording in sourcedata, and finding the ones that a live run left."""
+"""Keeping a copy of each imported recording in sourcedata."""
 
 import hashlib
 import re
@@ -7,13 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from statespan.dataset.bids.staging import Stage
-from statespan.dataset.study import Study, Visit
-
-
-def live_recordings(study: Study, visit: Visit) -> list[Path]:
-    """Return the XDF files that `run` recorded for a visit, in the order in which they were made."""
-    paths = study.source_folder(visit).glob(f"{visit.stem}_recording-*.xdf")
-    return sorted(paths, key=lambda path: (len(path.name), path.name))
 
 
 def stage_original(stage: Stage, folder: Path, path: Path, data_files: Sequence[Path]) -> None:

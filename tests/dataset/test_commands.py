@@ -72,7 +72,8 @@ def test_import_then_repeat_then_change(study, played, tmp_path, capsys):
 
     rig = tmp_path / "my rig.toml"
     rig.write_bytes(
-        "\ufeffformat = 1\r\n[display]\r\ndelay = 0.014\r\n[amplifier]\r\nline_frequency = 60\r\n".encode()
+        "\ufeffformat = 1\r\n[display]\r\nwidth_cm = 53\r\ndistance_cm = 60\r\n"
+        "delay = 0.014\r\n[amplifier]\r\nline_frequency = 60\r\n".encode()
     )
     assert "--replace" in call(*command, "--rig", rig)
     assert snapshot(study.root) == imported

@@ -54,7 +54,7 @@ def test_a_choice_of_streams_is_named_with_its_option(shared_data, tmp_path):
         "UnityMarkerStream" in text and "--marker-stream" in text for text in read_recording(path).warnings
     )
     assert len(read_recording(path, AmplifierSettings(marker_stream="UnityMarkerStream")).events) == 71
-    with pytest.raises(StateSpanError, match="Did you mean 'g.USBamp-1'"):
+    with pytest.raises(StateSpanError, match=r"Did you mean 'g\.USBamp-1'"):
         read_recording(path, AmplifierSettings(stream="g.USBamp"))
     two = write_xdf(
         tmp_path / "a.xdf", signal(np.arange(100) / 100), signal(np.arange(50) / 100, name="Other")

@@ -44,8 +44,9 @@ def describe_channels(raw: mne.io.BaseRaw, amplifier: AmplifierSettings) -> list
     if amplifier.trigger_channel:
         given[amplifier.trigger_channel] = "stim"
     require_channels(raw, given)
-    if amplifier.photodiode_channel in stored:  # it is often plugged in for timing tests alone
-        given[amplifier.photodiode_channel] = "misc"
+    # The photodiode is often plugged in for timing tests alone, so it may be absent.
+    if (photodiode := amplifier.photodiode_channel or "") in stored:
+        given[photodiode] = "misc"
     raw.set_channel_types(guessed | given, on_unit_change="ignore")
     if amplifier.line_frequency:
         raw.info["line_freq"] = amplifier.line_frequency

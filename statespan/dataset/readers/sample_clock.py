@@ -65,13 +65,13 @@ def _find_dropouts(stamps: np.ndarray, block: int) -> np.ndarray:
     """Return the samples from which the stamps stay later, or earlier, than the ones before predict."""
     if len(stamps) < 5 * block:
         return np.array([], dtype=int)
-    period = np.median(stamps[block:] - stamps[:-block]) / block
+    period = float(np.median(stamps[block:] - stamps[:-block])) / block
     lateness = stamps - stamps[0] - period * np.arange(len(stamps))
     levels = np.concatenate([_block_medians(lateness, block), [np.median(lateness[-block // 4 :])]])
     levels = np.concatenate([[np.median(lateness[: block // 4])], levels])
     changes = np.diff(levels) - np.median(np.diff(levels))
     # A lower quantile than the median would miss slow jitter, a higher one frequent dropouts.
-    least = max(0.75 * period, 8 * np.quantile(np.abs(changes), 0.6))
+    least = max(0.75 * period, 8 * float(np.quantile(np.abs(changes), 0.6)))
     found: set[int] = set()
     for index in np.flatnonzero(np.abs(changes) > least / 2):
         start = max(index - 2, 0) * block
