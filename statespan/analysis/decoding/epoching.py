@@ -129,11 +129,16 @@ def _marked_bad(raw: mne.io.BaseRaw, firsts: np.ndarray, lasts: np.ndarray) -> n
 
 
 def _filter(signal: np.ndarray, rate: float, band: tuple[float, float] | None) -> None:
-    """Filter in place, a channel at a time to spare memory. A flat channel stays exactly flat."""
-    if band:
-        for channel in np.moveaxis(signal, -2, 0):
-            if np.ptp(channel) > 0:
-                channel[:] = mne.filter.filter_data(channel, rate, band[0] or None, band[1], verbose="error")
+    """Filter in place, a channel at a time to spare memory. What is flat stays so, and a NaN spreads."""
+    if not band:
+        return
+    for channel in map(np.atleast_2d, np.moveaxis(signal, -2, 0)):
+        spans = np.ptp(channel, axis=1)
+        channel[~np.isfinite(spans)] = np.nan
+        if (live := np.isfinite(spans) & (spans > 0)).any():
+            channel[live] = mne.filter.filter_data(
+                channel[live], rate, band[0] or None, band[1], verbose="error"
+            )
 
 
 def _from_epochs(

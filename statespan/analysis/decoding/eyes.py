@@ -25,8 +25,9 @@ class EyeControl:
 
     def warning(self, peak_auc: float) -> str:
         return (
-            f"Eye movements may explain this result: the {self.name} ({', '.join(self.channels)}) alone reach "
-            f"an AUC of {self.auc.max():.2f}, against {peak_auc:.2f} for all sensors. Check where the eyes went."
+            f"Eye movements may explain this result: the {self.name} ({', '.join(self.channels)}) alone "
+            f"reach an AUC of {self.auc.max():.2f}, against {peak_auc:.2f} for all sensors. "
+            "Check where the eyes went."
         )
 
 
