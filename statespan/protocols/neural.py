@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from statespan.protocols.base import Settings, Span
+from statespan.protocols.secondary import SecondarySettings
 
 Signal = Literal["voltage", "alpha"]
 Patterns = Literal["visible", "hidden", "localiser"]
@@ -70,6 +71,9 @@ class NeuralSettings(Settings):
     """Edges of the alpha band, in Hz."""
     shrinkage: float = Field(0.05, ge=0.0001, le=1)
     """How far the noise covariance is shrunk towards its diagonal."""
+    comparison: Literal["within", "across"] = "within"
+    """Set retained against dropped within each transition only, or across transitions too. The latter
+    is less noisy, and is fooled if new keys mask the passive trace of old ones."""
     lags: int = Field(5, ge=1, le=20)
     """Earlier scenes whose visible keys the tests control for."""
     leads: int = Field(3, ge=0, le=20)
@@ -83,6 +87,7 @@ class NeuralSettings(Settings):
     save_epochs: bool = True
     """Save each person's cleaned epochs in MNE's format."""
     preprocessing: Preprocessing = Preprocessing()
+    secondary: SecondarySettings = SecondarySettings()
 
     @model_validator(mode="after")
     def _windows_hold_data(self) -> Self:

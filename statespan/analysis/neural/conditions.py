@@ -1,47 +1,56 @@
 """Contrasts within the binding evidence: core, context, lure, and right against wrong answers."""
 
+from itertools import combinations
+
 import numpy as np
 
-from statespan.analysis.neural.contrasts import memory_controls, own_history, transition_weights
+from statespan.analysis.neural.contrasts import memory_controls, transition_weights
 from statespan.analysis.neural.design import Design
-from statespan.protocols.neural import NeuralSettings
+from statespan.protocols.scene import SceneProtocol
 
 LURE_KINDS = ("critical", "control", "neutral")
 FEWEST_ANSWERS = 3  # right, and wrong
 Weights = dict[str, np.ndarray]
 
 
-def condition_weights(design: Design, rows: np.ndarray, settings: NeuralSettings) -> Weights:
+def condition_weights(design: Design, rows: np.ndarray, protocol: SceneProtocol) -> Weights:
     """Return the weights of each contrast that the design has, and of its parts, named "contrast:part"."""
-    controls = memory_controls(design, "relational", settings)
+    controls = memory_controls(design, "relational", protocol.analysis)
     weights = _answers(design, rows, controls)
     if design.core.any():
-        weights |= _core(design, rows, controls, settings)
+        weights |= _core(design, rows, controls)
     if len(design.contexts) > 1:
-        weights |= _contexts(design, rows, controls)
+        weights |= _contexts(design, rows, controls, context_pairs(protocol))
     if design.lured.any():
         weights |= _lures(design, rows, controls)
     return weights
 
 
-def _core(design: Design, rows: np.ndarray, controls: list[np.ndarray], settings: NeuralSettings) -> Weights:
+def _core(design: Design, rows: np.ndarray, controls: list[np.ndarray]) -> Weights:
     cued = design.core[:, :, None]
-    # Attention may enlarge the response to a cued binding, and so its passive trace: each kind has its own.
-    controls = [*controls, *own_history(design, "relational", settings, among=cued)]
     core, periphery = transition_weights(
         design, rows, [design.hidden * cued, design.hidden * (1 - cued)], controls
     )
     return {"core": core - periphery, "core:core": core, "core:periphery": periphery}
 
 
-def _contexts(design: Design, rows: np.ndarray, controls: list[np.ndarray]) -> Weights:
+def context_pairs(protocol: SceneProtocol) -> list[tuple[str, str]]:
+    """Return the contexts that differ in change rate or in probe age but not in both; failing that, all."""
+    pairs = list(combinations(protocol.contexts, 2))
+    matched = [(a, b) for a, b in pairs if (set(a.cells) == set(b.cells)) != (a.probe_age == b.probe_age)]
+    return [(a.name, b.name) for a, b in matched or pairs]
+
+
+def _contexts(
+    design: Design, rows: np.ndarray, controls: list[np.ndarray], pairs: list[tuple[str, str]]
+) -> Weights:
     context, embedded = design.scenes["context"].to_numpy(), design.scenes["embedded"].to_numpy()
     each = {
         name: transition_weights(design, rows, [design.hidden], controls, embedded & (context == name))[0]
         for name in design.contexts
     }
     parts = {f"context:{name}": weights for name, weights in each.items()}
-    return parts | {f"context {a} {b}": each[a] - each[b] for a in each for b in each if a < b}
+    return parts | {f"context {a} {b}": each[a] - each[b] for a, b in pairs if a in each and b in each}
 
 
 def _lures(design: Design, rows: np.ndarray, controls: list[np.ndarray]) -> Weights:

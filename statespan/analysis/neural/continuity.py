@@ -88,7 +88,7 @@ def _weights(
 
 
 def fit_half_life(curves: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """Return h, in transitions, that best fits curve[lag] = curve[0] * 2 ** (-lag / h) along the last axis."""
+    """Return h, in transitions, that best fits curve[0] * 2 ** (-lag / h) along the last axis."""
     predicted = curves[..., None, :1] * RETENTIONS[:, None] ** np.arange(curves.shape[-1])
     misfit = np.nansum(((curves[..., None, :] - predicted) / errors) ** 2, axis=-1)
     with np.errstate(divide="ignore"):

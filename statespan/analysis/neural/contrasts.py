@@ -56,22 +56,41 @@ def own_history(
 ) -> list[np.ndarray]:
     """Return what this episode has shown and held so far, for the bindings flagged in `among`."""
     visible = design.visible * among
-    previous = as_tested(design.earlier(design.held, 1) * among, test)
     shown = [as_tested(design.earlier(visible, lag), test) for lag in range(settings.lags + 1)]
-    # A repeated key evokes less than a new one. Unmodelled, that would pass for forgetting of dropped keys.
-    return [*shown, previous, previous * as_tested(design.visible, test)]
+    previous = as_tested(design.earlier(design.held, 1) * among, test)
+    off_screen = 1 - as_tested(design.visible, test)
+    # A repeated key evokes less than a new one, and the response to each may depend on how many are shown.
+    load = design.visible.sum(axis=(1, 2), keepdims=True)
+    tables = [*shown, previous, previous * off_screen, as_tested(visible * load, test)]
+    if settings.comparison == "within":
+        tables.append(previous * off_screen * _chance_of_retention(design, test))
+    return tables
+
+
+def _chance_of_retention(design: Design, test: str) -> np.ndarray:
+    """Return the share that each transition retained, of what it could have retained unseen.
+
+    Given that, being retained is a draw by lot. So nothing that differs between transitions, such as
+    how many new keys mask the trace of old ones, can pass for memory.
+    """
+    candidates = as_tested(design.earlier(design.held, 1), test) * (1 - as_tested(design.visible, test))
+    scene = tuple(range(1, candidates.ndim))
+    retained = as_tested(design.hidden, test).sum(axis=scene, keepdims=True)
+    return retained / np.maximum(candidates.sum(axis=scene, keepdims=True), 1)
 
 
 def surroundings(design: Design, test: str, settings: NeuralSettings) -> list[np.ndarray]:
     """Return what else reaches an epoch from the screen: other episodes, later scenes, order and lures."""
     visible = design.visible
+    leads = range(-settings.leads, 0)
+    # Scenes of other episodes lie further off in time, so they get slopes of their own.
     tables = [
         design.earlier(visible, lag, within_episode=False) - design.earlier(visible, lag)
-        for lag in range(2, settings.lags + 1)
+        for lag in (*leads, *range(2, settings.lags + 1))
     ]
-    tables += [design.earlier(visible, -lead, within_episode=False) for lead in range(1, settings.leads + 1)]
+    tables += [design.earlier(visible, lead) for lead in leads]
     order = design.position - visible * design.position.sum() / max(visible.sum(), 1)
-    tables += [order, design.earlier(order, 1)]
+    tables += [design.earlier(order, lag) for lag in (-1, 0, 1)]
     if design.lure.any():
         tables += [design.earlier(design.lure, lag, within_episode=False) for lag in range(-1, 4)]
     return [as_tested(table, test) for table in tables]
@@ -79,7 +98,10 @@ def surroundings(design: Design, test: str, settings: NeuralSettings) -> list[np
 
 def memory_controls(design: Design, test: str, settings: NeuralSettings) -> list[np.ndarray]:
     """Return all that the memory tests control for. The first is what is visible now."""
-    return own_history(design, test, settings) + surroundings(design, test, settings)
+    controls = own_history(design, test, settings) + surroundings(design, test, settings)
+    if design.core.any():  # attention may enlarge the response to a cued binding, and so its passive trace
+        controls += own_history(design, test, settings, among=design.core[:, :, None])
+    return controls
 
 
 def transition_weights(

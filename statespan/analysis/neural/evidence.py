@@ -4,6 +4,7 @@ Patterns, noise covariance and scaling all come from other runs. Evidence is in 
 of the noise, so it can be compared between people and between kinds of sensor.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -75,15 +76,24 @@ def cross_run_evidence(epochs: "Epochs", design: Design, patterns: str, shrinkag
     return leave_one_run_out(epochs, scene_model(design, epochs, patterns), shrinkage)
 
 
-def leave_one_run_out(epochs: "Epochs", model: ForwardModel, shrinkage: float) -> Evidence:
+def fold_filters(
+    epochs: "Epochs", model: ForwardModel, shrinkage: float
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield each run's flags, and filters (keys + bindings, times, channels) from the other runs."""
     data = _channels_last(epochs)
     folds = [epochs.runs == run for run in np.unique(epochs.runs)]
     sums = [_sums(model.predictors[fold], data[fold]) for fold in folds]
     totals = [sum(parts) for parts in zip(*sums, strict=True)]
-    evidence = np.zeros((len(data), model.n_items + model.n_items**2, data.shape[1]))
     for fold, own in zip(folds, sums, strict=True):
         training = [total - part for total, part in zip(totals, own, strict=True)]
-        evidence[fold] = _project(data[fold], _filters(model, training, (~fold).sum(), shrinkage))
+        yield fold, _filters(model, training, (~fold).sum(), shrinkage)
+
+
+def leave_one_run_out(epochs: "Epochs", model: ForwardModel, shrinkage: float) -> Evidence:
+    data = _channels_last(epochs)
+    evidence = np.zeros((len(data), model.n_items + model.n_items**2, data.shape[1]))
+    for fold, filters in fold_filters(epochs, model, shrinkage):
+        evidence[fold] = _project(data[fold], filters)
     return _split(evidence, model.n_items, epochs.rows)
 
 

@@ -1,4 +1,4 @@
-"""The analysis without files, for calibration and power: runs in memory to a result that `reach_verdicts` takes."""
+"""The analysis without files, for calibration and power. `reach_verdicts` takes its results."""
 
 from collections.abc import Iterable
 from typing import Any

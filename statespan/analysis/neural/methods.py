@@ -25,10 +25,11 @@ def describe_methods(protocol: SceneProtocol, sensor_types: set[str]) -> list[st
         f"{windows}, with no baseline. Patterns of keys and of double-centred bindings were fitted with a "
         f"forward model to {PATTERN_SOURCES[settings.patterns]}. Held-out epochs were projected on them, "
         f"after whitening with the training data's noise covariance (shrinkage {settings.shrinkage:g}).",
-        "After each transition, that evidence was regressed on being held and hidden, controlling for being "
-        f"held in the previous scene, shown again, and visible from {settings.lags} scenes before to "
-        f"{settings.leads} after. The coefficient, retained minus dropped, was tested by one-sided sign "
-        f"flips at {settings.significance:g}, corrected over time by {correction}.",
+        "After each transition, that evidence was regressed on being held and hidden, controlling for "
+        f"being held in the previous scene, shown again, and visible from {settings.lags} scenes before to "
+        f"{settings.leads} after. The coefficient, retained minus dropped {settings.comparison} "
+        f"transitions, was tested by one-sided sign flips at {settings.significance:g}, corrected over time "
+        f"by {correction}.",
         "A null result was withheld unless visible keys decoded, and a positive one if the same test was "
         "positive on the eye channels alone.",
     ]
@@ -84,6 +85,11 @@ def risky_settings(protocol: SceneProtocol) -> list[str]:
         risks.append(
             "Removing eye components can weaken or invert an effect that gaze shares. Compare with ica = "
             "false."
+        )
+    if settings.comparison == "across":
+        risks.append(
+            'With comparison = "across", a passive trace that new keys mask can pass for memory. '
+            'Use "within".'
         )
     if settings.lags < 3:
         risks.append(

@@ -61,7 +61,7 @@ def primary_results(person: Person, evidence: Mapping[str, Evidence]) -> Result:
     result: Result = {f"times/{lock}": person.epochs(lock).times for lock in ("flash", "delay", "ping")}
     for lock, sensors in evidence.items():
         weights = {test: memory_weights(person.design, sensors.rows, test, settings) for test in TESTS}
-        weights |= condition_weights(person.design, sensors.rows, settings)
+        weights |= condition_weights(person.design, sensors.rows, person.protocol)
         result |= _courses(person, lock, "", weights, sensors)
         if person.runs[0].eye_names:
             result |= _courses(
@@ -97,7 +97,7 @@ def _courses(
 def _visible_evidence(
     person: Person, primary: Mapping[str, Evidence]
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray, Evidence]]:
-    """Yield each lock with its table of what was visible, its episodes, and evidence in the primary signal."""
+    """Yield each lock with what was visible, its episodes, and the evidence for visible patterns."""
     design, settings = person.design, person.settings
     flashes = person.epochs("flash", settings.signal)
     if len(set(flashes.runs)) > 1:

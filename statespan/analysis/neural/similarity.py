@@ -42,7 +42,8 @@ def decoded_similarity(
     if not len(rows):
         return []
     runs = design.runs[rows]
-    tables = [as_tested(design.hidden, test), *memory_controls(design, test, settings)]
+    across = settings.model_copy(update={"comparison": "across"})  # the curve is a comparison between cells
+    tables = [as_tested(design.hidden, test), *memory_controls(design, test, across)]
     predictors = centred(np.stack([table[rows] for table in tables], axis=-1), runs).reshape(
         len(rows), -1, len(tables)
     )

@@ -1,0 +1,220 @@
+"""How often the neural verdicts are right and wrong, on continuous simulated data through the real pipeline.
+
+    python benchmarks/calibration.py [--quick] [--jobs N] [--background FOLDER] [--keep FOLDER]
+
+Studies of eight people on `scene-short` are drawn from pools of simulated people. Every seed is fixed.
+With --keep, an interrupted run continues. The exit status is 1 if a target is missed.
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import calibration_pools as pools
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from statespan.analysis.neural.cohort import gather, records
+from statespan.analysis.neural.continuity import group_half_life
+from statespan.analysis.neural.contrasts import TESTS
+from statespan.analysis.neural.inference import flip_test, mean_interval
+from statespan.analysis.neural.similarity import slopes_by_person
+from statespan.analysis.neural.verdicts import flip_course, reach_verdicts
+from statespan.protocols.neural import NeuralSettings
+from statespan.workers import Workers
+
+SETTINGS = NeuralSettings()
+STUDY_SIZE, N_STUDIES, N_POOL_FLIPS = 8, 400, 4000
+RIGHT = {
+    "trace": ("not_detected", "not_detected"),
+    "item": ("detected", "not_detected"),
+    "binding": ("detected", "detected"),
+    "gaze": ("withheld", "not_detected"),
+}
+
+
+class Bench:
+    def __init__(self, folder, jobs, quick):
+        self.folder, self.workers, self.quick = folder, Workers(jobs), quick
+        self.missed = []
+
+    def people(self, pool):
+        size = STUDY_SIZE if self.quick else pool.size
+        jobs = [(pool, index, self.folder) for index in range(size)]
+        results = self.workers.map(pools.person_result, jobs, pool.name)
+        return {f"{index:03}": [result] for index, result in enumerate(results)}
+
+    def draws(self, people):
+        """Return (studies, members). No study has a person twice."""
+        rng = np.random.default_rng(0)
+        return np.array(
+            [rng.permutation(len(people))[:STUDY_SIZE] for _ in range(1 if self.quick else N_STUDIES)]
+        )
+
+    def studies(self, people):
+        names = np.array(list(people))
+        return [{name: people[name] for name in names[members]} for members in self.draws(people)]
+
+    def require(self, met, target):
+        if not met and not self.quick:
+            self.missed.append(target)
+
+
+def firing(people, test, draws):
+    """Return the share of studies in which a test fires, and the chance of so many if it is unbiased.
+
+    Studies share people, so they are not independent. Under the null each person's sign is arbitrary:
+    flipping signs across the pool, and counting again in the same studies, allows for that exactly.
+    """
+    course = gather(people, test)
+    nulls = np.array([flip_test(course.people[members], SETTINGS, course.locks).null for members in draws])
+    fires = stats.rankdata(-nulls, "max", axis=1) / nulls.shape[1] <= SETTINGS.significance
+    flipped = np.random.default_rng(1).integers(0, 2, (N_POOL_FLIPS, len(people)))
+    flipped[0] = 0
+    rates = fires[np.arange(len(draws)), flipped[:, draws] @ 2 ** np.arange(STUDY_SIZE)].mean(axis=1)
+    return rates[0], (rates >= rates[0]).mean()
+
+
+def naive_firing(people, draws):
+    effects = pd.DataFrame([visits[0]["naive"] for visits in people.values()])
+    p = stats.ttest_1samp(effects.to_numpy()[draws], 0, axis=1, alternative="greater").pvalue
+    return dict(zip(effects, 100 * (p <= SETTINGS.significance).mean(axis=0), strict=True))
+
+
+def null_table(bench):
+    rows, alone = {}, []
+    nulls = [*pools.NULLS, pools.EEG[0]]
+    for pool in nulls:
+        people = bench.people(pool)
+        draws = bench.draws(people)
+        rows[pool.name] = row = naive_firing(people, draws)
+        for test in TESTS:
+            rate, p = firing(people, test, draws)
+            row |= {test: 100 * rate, f"{test} p": p}
+            bench.require(p * len(nulls) * len(TESTS) > 0.05, f"{test} under {pool.name}")
+            alone += [flip_course(gather({name: own}, test), SETTINGS).fired for name, own in people.items()]
+    show(
+        "Per cent of studies that fire with no memory, before any gate; p is for an excess, uncorrected", rows
+    )
+    print(f"One person alone, flipping episodes: {100 * np.mean(alone):.1f}% of {len(alone)} tests fire.")
+
+
+def demonstration(bench):
+    """Twenty separate cohorts, as the demo has one."""
+    rows = {}
+    for pool, allowed in ((pools.EEG[0], range(4)), (pools.EEG[2], range(17, 21))):
+        people = list(bench.people(pool).items())
+        cohorts = [dict(people[first : first + STUDY_SIZE]) for first in range(0, len(people), STUDY_SIZE)]
+        verdicts = [reach_verdicts(cohort, SETTINGS) for cohort in cohorts]
+        rows[pool.truth] = row = {"cohorts": len(cohorts)}
+        for test in TESTS:
+            row[f"{test} fires"] = sum(each[test].tested.fired for each in verdicts)
+            row[f"{test} detected"] = sum(each[test].verdict == "detected" for each in verdicts)
+            bench.require(row[f"{test} fires"] in allowed, f"{test} in 20 cohorts with {pool.truth}")
+    show("Cohorts that share nobody", rows)
+
+
+def verdict_table(bench, chosen):
+    rows = {}
+    for pool in chosen:
+        verdicts = [reach_verdicts(study, SETTINGS) for study in bench.studies(bench.people(pool))]
+        rows[pool.name] = row = {}
+        for test, right in zip(TESTS, RIGHT[pool.truth], strict=True):
+            row[f"{test} should be"] = right
+            row[test] = 100 * np.mean([each[test].verdict == right for each in verdicts])
+            bench.require(row[test] >= 85, f"{test} verdict for {pool.name}")
+    show("Per cent of studies with the right verdict", rows)
+
+
+def power_table(bench):
+    rows = {}
+    for pool in [*pools.AMPLITUDES, pools.EEG[2]]:
+        people = bench.people(pool)
+        rows[pool.simulation.get("amplitude", 1)] = {
+            test: 100 * firing(people, test, bench.draws(people))[0] for test in TESTS
+        }
+    show("Power, in per cent, by amplitude", rows)
+
+
+def similarity_table(bench):
+    rows = {}
+    for pool in pools.EEG[:3]:
+        people = bench.people(pool)
+        rows[pool.truth] = row = {}
+        for labels, curves in records(people, "similarity", ["test", "measure", "overlap"]).groupby(
+            ["test", "measure"]
+        ):
+            row[" ".join(labels)] = 100 * np.mean(
+                mean_interval(slopes_by_person(curves)[bench.draws(people).T])[1] > 0
+            )
+    show("Per cent of studies in which similarity rises with overlap (95% interval above zero)", rows)
+
+
+def half_life_table(bench):
+    cases = [
+        (pools.HALF_LIVES[0], "memory", "1.5"),
+        (pools.EEG[2], "memory", "none"),
+        (pools.EEG[0], "memory", "no memory"),
+        (pools.HALF_LIVES[1], "dropped", "1"),
+        (pools.HALF_LIVES[2], "dropped", "none"),
+    ]
+    rows = {}
+    for pool, curve, planted in cases:
+        people = bench.people(pool)
+        table = records(people, "continuity", ["test", "condition", "curve", "lag"])
+        for test, own in table[table["curve"] == curve].groupby("test"):
+            found = [
+                group_half_life(own[own["participant_id"].isin(study)])
+                for study in bench.studies(people)[:100]
+            ]
+            whole = group_half_life(own)
+            rows[f"{test} {curve}, planted {planted}"] = {
+                "% of studies with one": 100 * np.mean([each["status"] == "estimated" for each in found]),
+                "whole pool": whole.get("transitions", whole["status"]),
+                "interval": np.array(whole.get("interval", []), float).round(2),
+            }
+    show("Half-lives, in transitions", rows)
+
+
+def core_table(bench):
+    rows = {}
+    for pool in pools.CONDITIONS:
+        people = bench.people(pool)
+        rate, p = firing(people, "core", bench.draws(people))
+        rows[pool.name] = {"fires": 100 * rate, "p of an excess": p}
+    show("Per cent of scene-core studies in which the core beats the periphery", rows)
+
+
+def show(title, rows):
+    table = pd.DataFrame.from_dict(rows, orient="index")
+    print(f"\n{title}\n{table.to_string(float_format='{:.3g}'.format)}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--quick", action="store_true", help="one small study a cell: shows that it runs")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--background", type=Path, help="a folder of real EEG, such as PhysioNet's eegmmidb")
+    parser.add_argument("--keep", type=Path, help="a folder for each person's results")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options.keep or Path(scratch), options.jobs, options.quick)
+        demonstration(bench)
+        null_table(bench)
+        real = pools.with_background(options.background.resolve()) if options.background else []
+        verdict_table(bench, [*pools.EEG, *real])
+        for table in (power_table, similarity_table, half_life_table):
+            table(bench)
+        if not options.quick:
+            core_table(bench)
+            verdict_table(bench, pools.MEG)
+    print(f"\nAll data are synthetic. {time.process_time() / 60:.0f} CPU-minutes in this process.")
+    print(f"Missed: {'; '.join(bench.missed) or 'nothing'}.")
+    return bool(bench.missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
