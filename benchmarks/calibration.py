@@ -206,7 +206,7 @@ def main():
         null_table(bench)
         real = pools.with_background(options.background.resolve()) if options.background else []
         verdict_table(bench, [*pools.EEG, *real])
-        for table in (power_table, similarity_table, half_life_table):
+        for table in (similarity_table, half_life_table, power_table):
             table(bench)
         if not options.quick:
             core_table(bench)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from statespan.analysis.cache import cached, input_key
-from statespan.analysis.neural.cleaning import RecordedRun
 from statespan.analysis.neural.epochs import running_integral, window_means
 from statespan.analysis.neural.person import descriptive_results, primary_evidence, primary_results
 from statespan.analysis.neural.preprocessing import prepare_person
+from statespan.analysis.neural.recorded import RecordedRun
 from statespan.experiment.offline import play_offline
 from statespan.hardware.head import simulate_recording
 from statespan.protocols.base import content_hash
@@ -44,26 +44,26 @@ class Pool:
 
 # Each nuisance alone, at three times its default size.
 NULLS = [
-    Pool("drift", "none", 96, QUIET | {"drift": 3}),
-    Pool("update load", "none", 96, QUIET | {"update_load": 3}),
-    Pool("passive trace", "trace", 96, QUIET | {"passive_trace": 3, "amplitude": 3}),
-    Pool("filter smearing", "trace", 96, QUIET | {"passive_trace": 3, "amplitude": 3}, {"highpass": 0.5}),
-    Pool("block-wise drift", "trace", 96, QUIET | {"block_drift": 3}),
-    Pool("rejection by condition", "trace", 96, {"update_load": 3, "load_artefacts": 0.5}),
-    Pool("motor preparation", "trace", 96, QUIET | {"motor_preparation": 3}),
+    Pool("drift", "none", 80, QUIET | {"drift": 3}),
+    Pool("update load", "none", 80, QUIET | {"update_load": 3}),
+    Pool("passive trace", "trace", 80, QUIET | {"passive_trace": 3, "amplitude": 3}),
+    Pool("filter smearing", "trace", 80, QUIET | {"passive_trace": 3, "amplitude": 3}, {"highpass": 0.5}),
+    Pool("block-wise drift", "trace", 80, QUIET | {"block_drift": 3}),
+    Pool("rejection by condition", "trace", 80, {"update_load": 3, "load_artefacts": 0.5}),
+    Pool("motor preparation", "trace", 80, QUIET | {"motor_preparation": 3}),
 ]
 TRUTHS = ("trace", "item", "binding", "gaze")
-EEG = [Pool(f"EEG {truth}", truth, 160 if truth in ("trace", "binding") else 96) for truth in TRUTHS]
-MEG = [Pool(f"MEG {truth}", truth, 48, modality="meg") for truth in TRUTHS]
-AMPLITUDES = [Pool(f"amplitude {size}", "binding", 48, {"amplitude": size}) for size in (0.1, 0.2, 0.3, 0.5)]
+EEG = [Pool(f"EEG {truth}", truth, 160 if truth in ("trace", "binding") else 80) for truth in TRUTHS]
+MEG = [Pool(f"MEG {truth}", truth, 40, modality="meg") for truth in TRUTHS]
+AMPLITUDES = [Pool(f"amplitude {size}", "binding", 32, {"amplitude": size}) for size in (0.1, 0.2, 0.3, 0.5)]
 HALF_LIVES = [
-    Pool("held fades", "binding", 48, {"retained_half_life": 1.5}),
-    Pool("dropped fades", "binding", 48, {"dropped_half_life": 1, "passive_trace": 0}),
-    Pool("nothing lingers", "binding", 48, {"passive_trace": 0}),
+    Pool("held fades", "binding", 40, {"retained_half_life": 1.5}),
+    Pool("dropped fades", "binding", 40, {"dropped_half_life": 1, "passive_trace": 0}),
+    Pool("nothing lingers", "binding", 40, {"passive_trace": 0}),
 ]
 CONDITIONS = [
-    Pool("core gain 2", "binding", 24, {"core_gain": 2}, protocol="scene-core"),
-    Pool("core gain 1", "binding", 48, protocol="scene-core"),
+    Pool("core gain 2", "binding", 16, {"core_gain": 2}, protocol="scene-core"),
+    Pool("core gain 1", "binding", 32, protocol="scene-core"),
 ]
 
 

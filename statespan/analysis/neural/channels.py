@@ -14,6 +14,8 @@ EYE_TYPES = ("eog", "eyegaze")
 BLOCK = 0.25  # seconds over which a channel is judged alive
 MAX_DEAD_SHARE = 0.05  # a channel that is dead for longer is dropped; otherwise those moments are
 FLAT, NOISY = 1e-3, 10  # times the usual span of the channel's type
+OFF_SCALE = 50  # times the channel's own usual span; a high-pass would spread such a jump over many seconds
+LEVEL_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ def sort_channels(info: mne.Info, settings: Preprocessing) -> tuple[list[str], l
     """Return the names of the brain sensors and of the eye channels."""
     sensors, eyes = [], []
     for name, kind in zip(info.ch_names, info.get_channel_types(), strict=True):
-        if kind in EYE_TYPES or name in settings.eye_channels or "EOG" in name.upper():
+        if kind in EYE_TYPES or name in settings.eye_channels or re.search("EOG|GAZE|^[XY]POS", name.upper()):
             eyes.append(name)
         elif kind in SENSOR_TYPES and not re.search("ECG|EKG|EMG", name.upper()):
             sensors.append(name)
@@ -56,7 +58,11 @@ def find_faults(data: np.ndarray, types: np.ndarray, sfreq: float) -> Faults:
         ratios = usual[members] / np.median(usual[members])
         faults |= dict.fromkeys(members[ratios < FLAT].tolist(), "flat")
         faults |= dict.fromkeys(members[ratios > NOISY].tolist(), "very noisy")
-    lost = np.delete(dead, list(faults), axis=0).any(axis=0)
+    wild = spans > OFF_SCALE * usual[:, None]
+    # Jumps that most channels share are the recording's fault, and not one channel's.
+    own = (wild & (wild.mean(axis=0) < 0.1)).mean(axis=1) > MAX_DEAD_SHARE
+    faults = dict.fromkeys(np.flatnonzero(own).tolist(), "very noisy") | faults
+    lost = np.delete(dead | wild, list(faults), axis=0).any(axis=0)
     # A flat stretch begins and ends inside the neighbouring blocks.
     lost = np.convolve(lost, np.ones(3))[1:-1] > 0
     return Faults(faults, np.repeat(lost, np.diff(starts, append=data.shape[1])))
@@ -68,6 +74,24 @@ def bridge(data: np.ndarray, lost: np.ndarray) -> None:
         gaps, known = np.flatnonzero(lost), np.flatnonzero(~lost)
         for channel in np.atleast_2d(data):
             channel[gaps] = np.interp(gaps, known, channel[known])
+
+
+def close_gaps(data: np.ndarray, bad: np.ndarray, sfreq: float) -> None:
+    """Bridge the bad stretches of (channels, samples), and take out any jump in level across them."""
+    if not bad.any():
+        return
+    starts, stops = np.flatnonzero(np.diff(bad, prepend=False, append=False)).reshape(-1, 2).T
+    reach = round(LEVEL_SECONDS * sfreq)
+    ends = np.append(starts[1:], len(bad))
+    shift = np.zeros((len(data), 1))
+    for before, start, stop, end in zip(np.append(0, stops[:-1]), starts, stops, ends, strict=True):
+        left, right = data[:, max(before, start - reach) : start], data[:, stop : min(end, stop + reach)]
+        if left.size and right.size:
+            jump = right.mean(axis=1, keepdims=True) - shift - left.mean(axis=1, keepdims=True)
+            noise = np.maximum(np.ptp(left, axis=1, keepdims=True), np.ptp(right, axis=1, keepdims=True))
+            shift += np.where(np.abs(jump) > noise, jump, 0)
+        data[:, stop:end] -= shift
+    bridge(data, bad)
 
 
 def with_positions(info: mne.Info) -> mne.Info:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from statespan.analysis.neural import sections
-from statespan.analysis.neural.cohort import People, records
+from statespan.analysis.neural.cohort import SECONDARY, People, records, without_episodes
 from statespan.analysis.neural.methods import describe_methods, risky_settings
 from statespan.analysis.neural.verdicts import Verdicts, reach_verdicts
 from statespan.analysis.neural.visits import VisitJob, agent_memory, visit_results
@@ -19,6 +19,7 @@ from statespan.protocols.neural import NeuralSettings
 from statespan.protocols.scene import SceneProtocol
 from statespan.workers import Workers
 
+PEOPLE_WITH_EPISODES = 12  # only small groups flip episodes, so later people need not take up the memory
 COHORTS = ("people", "rehearsals", "agents")  # the first that the study has gives the verdicts
 
 
@@ -44,6 +45,7 @@ def analyse_neural(study: Study, runs: Sequence[Run], workers: Workers) -> Chapt
             people, verdicts, settings, _kept_by_agents(study, runs), details, synthetic
         )
     _describe(jobs, people, chapter)
+    chapter.extend(_secondary(people, settings, synthetic))
     return chapter
 
 
@@ -87,6 +89,8 @@ def _analyse_visits(jobs: Sequence[VisitJob], workers: Workers, chapter: Chapter
             continue
         chapter.warnings += [f"{visit.stem}: {note}." for note in result["notes"]]
         label = " ".join(filter(None, [visit.session, visit.protocol]))
+        if len(people) >= PEOPLE_WITH_EPISODES:
+            result = without_episodes(result)
         people.setdefault(f"sub-{visit.participant}", []).append(result | {"visit": label})
     return people
 
@@ -148,6 +152,21 @@ def _sections(
         ),
     ]
     return [section for section in parts if section.content]
+
+
+def _secondary(people: People, settings: NeuralSettings, synthetic: bool) -> Chapter:
+    from statespan.analysis.neural.secondary import summarise
+
+    further: dict[str, list[dict[str, Any]]] = {}
+    for person, visits in people.items():
+        for visit in visits:
+            if own := {
+                name.removeprefix(SECONDARY): visit[name] for name in visit if name.startswith(SECONDARY)
+            }:
+                further.setdefault(person, []).append(own)
+    chapter = summarise(further, settings, synthetic) if further else Chapter()
+    chapter.results = {"neural_details": chapter.results}
+    return chapter
 
 
 def _describe(jobs: Sequence[VisitJob], people: People, chapter: Chapter) -> None:

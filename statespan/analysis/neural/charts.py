@@ -41,13 +41,13 @@ def similarity_chart(similarity: pd.DataFrame, kept: pd.DataFrame) -> Chart:
     for column, (test, title) in enumerate(TITLES.items()):
         for measure, curve in decoded[decoded["test"] == test].groupby("measure"):
             _points(axes[column], curve, "overlap", **styles[measure])
-        axes[column].set(title=f"{title} of the previous scene, decoded", ylabel=UNIT)
+        axes[column].set(title=f"{title}: decoded", ylabel=UNIT)
         for index, (agent, curve) in enumerate(agents[agents["test"] == test].groupby("measure")):
             _points(
                 axes[2 + column], curve, "overlap", label=agent, color=COLOURS[(index + 1) % len(COLOURS)]
             )
             axes[2 + column].set(
-                title=f"{title} that agents really kept", ylabel="share kept", ylim=(-0.05, 1.05)
+                title=f"{title}: really kept by agents", ylabel="share kept", ylim=(-0.05, 1.05)
             )
         for panel in axes[column::2]:
             panel.set(
@@ -99,8 +99,9 @@ def course_chart(name: str, caption: str, rows: Mapping[str, Mapping[str, Tested
             panel.margins(y=0.08 + 0.03 * len(lines))
             panel.set(title=title, xlabel=f"time from {lock} (s)")
         panels[0].set_ylabel(UNIT)
-        if len(lines) > 1:
-            panels[-1].legend(frameon=False, fontsize="x-small", ncols=1 + (len(lines) > 3))
+    legend = max((panel.get_legend_handles_labels() for panel in axes), key=lambda entries: len(entries[1]))
+    if len(legend[1]) > 1:
+        figure.legend(*legend, loc="outside lower center", ncols=4, frameon=False, fontsize="small")
     return Chart(name, caption, figure, pd.concat(tables, ignore_index=True))
 
 
@@ -142,7 +143,7 @@ def continuity_chart(curves: pd.DataFrame) -> Chart:
                 ylabel=UNIT,
             )
             panel.set(xticks=table["lag"].unique(), visible=bool(len(own)))
-    axes[1].legend(frameon=False, fontsize="small")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     caption = (
         "Continuity: evidence for what is still held, by its age, and for what was dropped, by the "
         "transitions since. Both start from what is visible now and include its passive trace; their "

@@ -10,6 +10,7 @@ import pandas as pd
 
 Result = Mapping[str, Any]
 People = Mapping[str, Sequence[Result]]  # participant -> a result a visit
+SECONDARY = "secondary/"  # starts the names of the secondary analyses' results
 LOCKS = ("flash", "delay", "ping")
 
 
@@ -67,6 +68,12 @@ def gather(people: People, name: str) -> Course | None:
         np.concatenate(list(grids.values())),
         np.repeat(locks, [len(grid) for grid in grids.values()]),
     )
+
+
+def without_episodes(visit: Result) -> dict[str, Any]:
+    """Return a visit's results with each time course summed over its episodes."""
+    courses = [name for name in visit if name.partition("/")[2] in LOCKS and not name.startswith("times/")]
+    return {**visit, **{name: visit[name].sum(axis=0, keepdims=True) for name in courses}}
 
 
 def _shared_times(grids: list[np.ndarray]) -> np.ndarray:

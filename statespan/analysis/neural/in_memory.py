@@ -6,9 +6,9 @@ from typing import Any
 import mne
 import pandas as pd
 
-from statespan.analysis.neural.cleaning import RecordedRun
 from statespan.analysis.neural.person import primary_evidence, primary_results
 from statespan.analysis.neural.preprocessing import prepare_person
+from statespan.analysis.neural.recorded import RecordedRun
 from statespan.protocols.scene import SceneProtocol
 
 

@@ -45,7 +45,7 @@ def map_chart(table: pd.DataFrame) -> Chart | None:
     axes = figure.subplots(len(kinds), len(PATTERNS), squeeze=False)
     for panels, (kind, sensors) in zip(axes, kinds.items(), strict=True):
         for panel, pattern in zip(panels, PATTERNS, strict=True):
-            shading = _draw_head(
+            shading = draw_head(
                 panel, sensors["x"].to_numpy(), sensors["y"].to_numpy(), sensors[pattern].to_numpy()
             )
             panel.set_title(f"{pattern}\n{SENSOR_NAMES[kind]}", fontsize="medium")
@@ -58,7 +58,7 @@ def map_chart(table: pd.DataFrame) -> Chart | None:
     return Chart("neural-maps", caption, figure, table)
 
 
-def _draw_head(panel: Any, x: np.ndarray, y: np.ndarray, values: np.ndarray) -> Any:
+def draw_head(panel: Any, x: np.ndarray, y: np.ndarray, values: np.ndarray) -> Any:
     reach = max(np.abs(values).max(), 1e-12)
     shading = panel.tricontourf(x, y, values, np.linspace(-reach, reach, 22), cmap="RdBu_r")
     radius = max(1.0, 1.03 * np.hypot(x, y).max())

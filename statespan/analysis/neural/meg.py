@@ -6,6 +6,7 @@ from pathlib import Path
 import mne
 import numpy as np
 
+from statespan.analysis.neural.channels import bridge
 from statespan.errors import StateSpanError
 from statespan.protocols.neural import Preprocessing
 
@@ -38,6 +39,8 @@ def central_position(infos: Sequence[mne.Info]) -> np.ndarray | None:
 
 
 def wants_maxwell(info: mne.Info, settings: Preprocessing) -> bool:
+    if not has_meg(info):
+        return False
     if any(step["max_info"].get("sss_info") for step in info["proc_history"]):
         return False  # it was filtered before the import, and cannot be twice
     if info.get("maxshield") and settings.maxwell == "off":
@@ -48,18 +51,43 @@ def wants_maxwell(info: mne.Info, settings: Preprocessing) -> bool:
     return settings.maxwell in ("sss", "tsss") or bool(info.get("maxshield"))
 
 
-def compensate(raw: mne.io.BaseRaw, grade: int) -> None:
+def movement_notes(info: mne.Info, settings: Preprocessing, target: np.ndarray | None) -> list[str]:
+    if target is None or not has_meg(info):
+        return []
+    position = head_position(info)
+    if position is None:
+        return ["it has no head position, so it was not realigned"]
+    distance = 1000 * movement(position, target)
+    if distance <= settings.max_movement:
+        return []
+    action = "was realigned, which adds noise" if settings.realign else "was not realigned"
+    return [f"the head moved {distance:.0f} mm from its usual position, and {action}"]
+
+
+def compensated(raw: mne.io.BaseRaw, grade: int) -> mne.io.BaseRaw:
     if raw.info["comps"] and raw.compensation_grade != grade:
-        raw.apply_gradient_compensation(grade)
+        return raw.copy().apply_gradient_compensation(grade)
+    return raw
 
 
 def maxwell_filter(
-    raw: mne.io.BaseRaw, settings: Preprocessing, target: np.ndarray | None, site_files: Mapping[str, Path]
+    raw: mne.io.BaseRaw,
+    bads: list[str],
+    lost: np.ndarray,
+    settings: Preprocessing,
+    target: np.ndarray | None,
+    site_files: Mapping[str, Path],
 ) -> mne.io.BaseRaw:
-    """Return the recording after SSS, with its bad MEG channels rebuilt, at the target head position."""
+    """Return a copy after SSS, at the target head position."""
+
+    def finite(channel: np.ndarray) -> np.ndarray:
+        bridge(channel, lost)
+        return np.nan_to_num(channel, posinf=0, neginf=0)
+
+    raw = compensated(raw, 0).copy().load_data().apply_function(finite, picks="meg")
+    raw.info["bads"] = [name for name in bads if name in raw.ch_names]
     located = head_position(raw.info) is not None
     move = located and settings.realign and target is not None
-    compensate(raw, 0)
     return mne.preprocessing.maxwell_filter(
         raw,
         origin=HEAD_CENTRE if located else (0.0, 0.0, 0.0),
@@ -68,8 +96,16 @@ def maxwell_filter(
         st_duration=min(TSSS_SECONDS, raw.times[-1]) if settings.maxwell == "tsss" else None,
         calibration=site_files.get("calibration"),
         cross_talk=site_files.get("crosstalk"),
-        bad_condition="ignore" if raw.info["comps"] else "error",
     )
+
+
+def realign(data: np.ndarray, info: mne.Info, target: np.ndarray) -> None:
+    """Move (channels, samples) and their info to the target head position, in place."""
+    position = head_position(info)
+    if position is not None and movement(position, target) > NEGLIGIBLE_MOVEMENT:
+        picks = mne.pick_types(info, meg=True)
+        data[picks] = realignment(mne.pick_info(info, picks), target) @ data[picks]
+        info["dev_head_t"] = mne.transforms.Transform("meg", "head", target)
 
 
 def realignment(info: mne.Info, target: np.ndarray) -> np.ndarray:

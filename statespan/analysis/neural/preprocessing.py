@@ -1,16 +1,18 @@
 """From a visit's recorded runs to a `Person`, naming everything that had to be left out."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import mne
 import numpy as np
 
 from statespan.analysis.neural import meg
 from statespan.analysis.neural.channels import with_positions
-from statespan.analysis.neural.cleaning import WORKING_RATE, CleanRun, RecordedRun, clean_run
+from statespan.analysis.neural.cleaning import CleanRun, clean_run
 from statespan.analysis.neural.design import Design, check_events, read_design
 from statespan.analysis.neural.epochs import LOCKS, Person, lock_events
+from statespan.analysis.neural.ica import remove_eye_components
+from statespan.analysis.neural.recorded import RecordedRun
 from statespan.analysis.neural.rejection import keep_epochs
 from statespan.analysis.neural.windows import window
 from statespan.errors import StateSpanError
@@ -18,21 +20,21 @@ from statespan.protocols.neural import Preprocessing
 from statespan.protocols.scene import SceneProtocol
 
 MIN_SHARED_CHANNELS = 0.75  # a run with fewer of the visit's usual channels would cost the others too many
-ICA_COMPONENTS, ICA_SAMPLES, ICA_EYE_CORRELATION = 30, 60_000, 0.5
+NOTABLE_LOSS = 0.2  # of a run's epochs
 
 
 def prepare_person(
-    recorded: Sequence[RecordedRun], protocol: SceneProtocol, earlier_notes: Sequence[str] = ()
+    recorded: Sequence[RecordedRun], protocol: SceneProtocol, unreadable: Mapping[int, str] | None = None
 ) -> Person:
     """Clean a visit's runs. Raises `StateSpanError` if fewer than two can be used."""
     settings = protocol.analysis.preprocessing
-    notes = [*earlier_notes, *_missing_runs(recorded, protocol), *_unknown_names(recorded, settings)]
+    notes = _missing_runs(recorded, protocol, unreadable or {}) + _unknown_names(recorded, settings)
     with mne.use_log_level("error"):
         runs = _share_channels(_clean_runs(recorded, protocol, notes), notes)
         _refuse_too_few(len(runs), notes)
         _rereference(runs, settings)
         if settings.ica:
-            notes.append(_remove_eye_components(runs))
+            notes.append(remove_eye_components(runs))
         design = read_design([run.events for run in runs], protocol.design.n_items)
         kept = {
             lock: keep_epochs(runs, *lock_events(design, lock), window(protocol, lock), settings)
@@ -56,9 +58,17 @@ def _listed(numbers: Sequence[int]) -> str:
     return f"run{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers))}"
 
 
-def _missing_runs(recorded: Sequence[RecordedRun], protocol: SceneProtocol) -> list[str]:
-    missing = sorted(set(range(1, protocol.design.runs + 1)) - {run.number for run in recorded})
-    return [f"{_listed(missing)} of {protocol.design.runs}: missing"] if missing else []
+def _missing_runs(
+    recorded: Sequence[RecordedRun], protocol: SceneProtocol, unreadable: Mapping[int, str]
+) -> list[str]:
+    notes = [
+        f"run {number}: left out, because it cannot be read ({why})" for number, why in unreadable.items()
+    ]
+    if missing := sorted(
+        set(range(1, protocol.design.runs + 1)) - {run.number for run in recorded} - set(unreadable)
+    ):
+        notes.append(f"{_listed(missing)} of {protocol.design.runs}: the recording is missing")
+    return notes
 
 
 def _unknown_names(recorded: Sequence[RecordedRun], settings: Preprocessing) -> list[str]:
@@ -141,31 +151,6 @@ def _rereference(runs: list[CleanRun], settings: Preprocessing) -> None:
         run.sensors[eeg] -= run.sensors[reference].mean(axis=0)
 
 
-def _remove_eye_components(runs: list[CleanRun]) -> str:
-    if not runs[0].eye_names:
-        return "ICA was skipped, because there is no eye channel to find its components by"
-    n_sensors = len(runs[0].sensors)
-    stride = max(sum(len(run.bad) for run in runs) // ICA_SAMPLES, 1)
-    # ICA is unreliable on drifting data, so it is fitted above 1 Hz and applied to everything.
-    parts = []
-    for run in runs:
-        fast = mne.filter.filter_data(np.vstack([run.sensors, run.eyes], dtype=float), run.sfreq, 1.0, None)
-        parts.append(fast[:, ~run.bad][:, ::stride])
-    sensors, eyes = np.split(np.hstack(parts), [n_sensors])
-    info = mne.create_info(runs[0].info.ch_names, WORKING_RATE, runs[0].info.get_channel_types())
-    training = mne.io.RawArray(sensors, info)
-    spread = sensors.std(axis=1)
-    rank = np.linalg.matrix_rank(np.corrcoef(sensors[spread > 0]), tol=1e-6, hermitian=True)
-    if rank < 2:
-        return "ICA was skipped, because there are too few channels"
-    ica = mne.preprocessing.ICA(int(min(rank, ICA_COMPONENTS)), max_iter=200, rng=0).fit(training)
-    correlations = np.corrcoef(ica.get_sources(training).get_data(), eyes)[: -len(eyes), -len(eyes) :]
-    ica.exclude = np.flatnonzero(np.abs(correlations).max(axis=1) > ICA_EYE_CORRELATION).tolist()
-    for run in runs:
-        run.sensors = ica.apply(mne.io.RawArray(run.sensors, info)).get_data().astype(np.float32)
-    return f"ICA removed {len(ica.exclude)} of {ica.n_components_} components"
-
-
 def _drop_poor_runs(
     runs: list[CleanRun], design: Design, kept: dict[str, np.ndarray], limit: float
 ) -> list[str]:
@@ -180,4 +165,9 @@ def _drop_poor_runs(
             )
             for lock in ("flash", "delay", "ping"):
                 kept[lock] &= lock_events(design, lock)[0] != index
+        elif n_lost > NOTABLE_LOSS * played.sum():
+            notes.append(
+                f"run {runs[index].number}: {n_lost} of its {played.sum()} epochs were rejected or not "
+                "recorded"
+            )
     return notes

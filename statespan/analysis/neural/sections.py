@@ -140,7 +140,11 @@ def continuity(people: People, results: Results) -> Content:
     seconds = float(np.median([visit["scene_seconds"] for visits in people.values() for visit in visits]))
     groups, persons = [], {}
     for labels, own in curves.groupby(by):
-        found = dict(zip(by, labels, strict=True)) | group_half_life(own)
+        found = (
+            dict(zip(by, labels, strict=True))
+            | group_half_life(own)
+            | {"includes_passive_trace": labels[2] != "memory"}
+        )
         groups.append(found | ({"seconds": found["transitions"] * seconds} if "transitions" in found else {}))
         persons[" ".join(labels).replace(" all ", " ")] = person_half_lives(own)
     table = pd.DataFrame(persons).rename_axis("participant_id")
@@ -148,7 +152,9 @@ def continuity(people: People, results: Results) -> Content:
     results["half_life_by_participant"] = table.map(lambda h: h if np.isfinite(h) else _why_not(h)).to_dict(
         "index"
     )
-    shown = pd.DataFrame(groups).reindex(columns=[*by, "status", "transitions", "seconds"])
+    shown = pd.DataFrame(groups).reindex(
+        columns=[*by, "status", "transitions", "seconds", "includes_passive_trace"]
+    )
     shown["95% interval"] = [_interval_text(found.get("interval")) for found in groups]
     return [
         continuity_chart(curves),
