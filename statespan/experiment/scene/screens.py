@@ -18,6 +18,7 @@ from statespan.stimuli.scene.schedule import N_PHASES
 from statespan.stimuli.wording import Wording
 
 TEXTURE_PIXELS = 256
+FIXATION_DOTS = (0.35, 0.12)  # diameters in degrees: a dark dot with a light centre
 HIGHLIGHT = "#00407a"
 
 
@@ -27,6 +28,7 @@ class SceneScreens:
         sizes, n_items, visual, win = protocol.sizes, protocol.design.n_items, window.visual, window.win
         self.diameter = sizes.key * window.degree
         self._refuse_small_window()
+        self._placed: dict[int, tuple[float, float, float]] = {}
         self._annuli = {
             (key, step / N_PHASES): self._image(
                 images.annulus_image(key, step / N_PHASES, n_items, sizes, TEXTURE_PIXELS)
@@ -39,13 +41,11 @@ class SceneScreens:
             self._image(ink, images.carrier_mask(c, sizes, TEXTURE_PIXELS)) for c in range(n_items)
         ]
         self.ping = self._image(images.ping_image(sizes, TEXTURE_PIXELS))
-        self._dots = [
-            visual.Circle(win, radius=r * window.degree, fillColor=c)
-            for r, c in ((0.16, INK), (0.05, "white"))
-        ]
+        self._dots = [visual.Circle(win, fillColor=colour) for colour in (INK, "white")]
         self._frame = visual.Rect(win, fillColor=None, lineColor="white", lineWidth=4)
         self._highlight = visual.Rect(win, fillColor=None, lineColor=HIGHLIGHT, lineWidth=4)
         self.labels: tuple[str, ...] = tuple(str(number + 1) for number in range(n_items))
+        self._warm_up()
 
     def person(self, keyboard: Keyboard) -> Person:
         keys, needed = keyboard.keys, self.protocol.design.n_items
@@ -54,6 +54,7 @@ class SceneScreens:
                 f"The task has {needed} answers. List as many keys.options, or set keys.cursor."
             )
         self.labels = () if keys.cursor else tuple(key.upper() for key in keys.options)
+        self._warm_up()
         return Person(self, keyboard)
 
     def illustrate(self, picture: str) -> None:
@@ -81,7 +82,10 @@ class SceneScreens:
         return self.fixation
 
     def place(self, image: Any, x: float = 0, y: float = 0, diameter: float | None = None) -> None:
-        image.pos, image.size = (x, y), (diameter or self.diameter,) * 2
+        wanted = (x, y, diameter or self.diameter)
+        if self._placed.get(id(image)) != wanted:  # PsychoPy rebuilds a stimulus at each assignment
+            image.pos, image.size = (x, y), (wanted[2],) * 2
+            self._placed[id(image)] = wanted
         image.draw()
 
     def key(
@@ -109,9 +113,8 @@ class SceneScreens:
         self.place(self._frame, 0, y, 1.08 * (diameter or self.diameter))
 
     def fixation(self, y: float = 0) -> None:
-        for dot in self._dots:
-            dot.pos = (0, y)
-            dot.draw()
+        for dot, width in zip(self._dots, FIXATION_DOTS, strict=True):
+            self.place(dot, 0, y, width * self.window.degree)
 
     def key_row(self, keys: tuple[int, ...], y: float, labelled: bool = True) -> tuple[list[float], float]:
         """Draw keys side by side, and return their centres and their pitch."""
@@ -145,6 +148,20 @@ class SceneScreens:
         ).draw()
         if marked is not None:
             self.place(self._highlight, centres[marked], row, pitch)
+
+    def _warm_up(self) -> None:
+        """Draw everything once, unseen: a first drawing takes several frames."""
+        n_items = self.protocol.design.n_items
+        first_sights: list[views.View] = [
+            *(views.Flash(0, key, phase) for key, phase in self._annuli),
+            *(views.LureFlash(carrier, None) for carrier in range(n_items)),
+            *(views.Fixation(), views.Ping(), views.Cue((0, 1))),
+            *(views.Question("clockwise", 0, options, 1) for options in ((0, 1), (1, 0))),
+            views.Question("key", 0, tuple(range(n_items))),
+        ]
+        for view in first_sights:
+            self.painter(view)()
+        self.window.win.clearBuffer()
 
     def _whole_scene(self, view: views.WholeScene) -> None:
         radius = self.protocol.sizes.eccentricity * self.window.degree
