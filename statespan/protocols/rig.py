@@ -14,7 +14,7 @@ from statespan.protocols.toml import read_toml, validate
 EXAMPLES = Path(__file__).parent / "rigs"
 # Nothing else may reach liblsl's configuration: one bad line and it goes back to multicasting.
 Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9]([A-Za-z0-9.-]{0,251}[A-Za-z0-9])?$")]
-KeyName = Annotated[str, StringConstraints(to_lower=True, min_length=1, max_length=30)]
+KeyName = Annotated[str, StringConstraints(to_lower=True, max_length=30), Field(coerce_numbers_to_str=True)]
 Pixels = Annotated[int, Field(ge=320, le=16384)]
 
 

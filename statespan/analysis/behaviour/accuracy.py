@@ -56,7 +56,7 @@ def accuracy_difference(
         episodes[episodes[column] == level].groupby(keys).correct.agg(["mean", "size"])
         for level in (first, second)
     ]
-    both = cells[0].join(cells[1], how="inner", lsuffix="_first", rsuffix="_second")
+    both = cells[0].add_suffix("_first").join(cells[1].add_suffix("_second"), how="inner")
     if both.empty:
         return Difference(0)
     weight = 1 / (1 / both.size_first + 1 / both.size_second)

@@ -29,17 +29,20 @@ MAIN, LOCALISER, PRACTICE = range(3)
 @dataclass(frozen=True)
 class Schedule:
     episodes: tuple[Episode, ...]
+    presentation: dict[str, Any]  # the settings that decide how they look and how long they last
 
     @cached_property
     def hash(self) -> str:
-        return content_hash([asdict(episode) for episode in self.episodes])
+        return content_hash([self.presentation, [asdict(episode) for episode in self.episodes]])
 
 
 def make_schedule(protocol: SceneProtocol, seed: int) -> Schedule:
     main: list[Episode] = []
     for run in range(1, protocol.design.runs + 1):
         main += _run(np.random.default_rng([seed, MAIN, run]), protocol, seed, run, len(main))
-    return Schedule((*_localiser(np.random.default_rng([seed, LOCALISER]), protocol), *main))
+    localiser = _localiser(np.random.default_rng([seed, LOCALISER]), protocol)
+    shown = protocol.model_dump(mode="json", include={"timing", "sizes", "core", "lure"})
+    return Schedule((*localiser, *main), shown | {"layout": protocol.design.layout})
 
 
 def practice_episode(protocol: SceneProtocol, seed: int, set_size: int, number: int) -> Episode:
