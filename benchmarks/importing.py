@@ -18,6 +18,7 @@ import numpy as np
 
 from statespan.dataset.alignment import align
 from statespan.dataset.journal import read_journal
+from statespan.dataset.runs import find_runs
 from statespan.dataset.study import Study
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "dataset"))
@@ -136,6 +137,49 @@ def time_imports(folder, seconds, suffixes):
         shutil.rmtree(work)
 
 
+def export_visit(study, path):
+    """Join a simulated participant's runs into one file, as a lab's own recorder would have made it."""
+    runs = find_runs(study)
+    raws = [mne.io.read_raw(run.recording_path) for run in runs]
+    sfreq, names = raws[0].info["sfreq"], raws[0].ch_names
+    starts = np.cumsum([0, *(raw.n_times for raw in raws)])
+    onsets = [run.read_events()["onset"] * sfreq + start for run, start in zip(runs, starts, strict=False)]
+    samples = np.rint(np.concatenate(onsets)).astype(int)
+    data = np.hstack([raw.get_data() for raw in raws])
+    data = np.pad(data, ((0, 0), (0, -data.shape[1] % int(sfreq))), mode="edge")  # EDF has whole seconds
+    events = read_journal(study.journal_paths()[0]).events
+    if path.suffix == ".xdf":
+        eeg = lab.stream("Amp", "EEG", sfreq, np.arange(data.shape[1]) / sfreq, data.T * 1e6, names, "uV")
+        markers = lab.stream(
+            "Markers", "Markers", 0, samples / sfreq, [event.marker.encode() for event in events]
+        )
+        return lab.write_xdf(path, eeg, markers)
+    return lab.export(
+        path, data, sfreq, samples, lab.times_and_codes(events)[1], names, path.suffix in (".bdf", ".fif")
+    )
+
+
+def verdicts(study):
+    measure(IMPORT, "analyze", study.root)
+    results = json.loads((study.derivatives / "results.json").read_text(encoding="utf-8"))
+    return {name: test["verdict"] for name, test in results["neural"].items() if "verdict" in test}
+
+
+def compare_formats(folder, truths, suffixes):
+    for truth in truths:
+        study = Study.create(folder / truth, ["scene-short"])
+        measure(IMPORT, "simulate", study.root, "--agent", "reasoner", "--participants", 1, "--eeg", truth)
+        who, expected = find_runs(study)[0].visit.participant, verdicts(study)
+        print(f"\nTruth {truth}, as simulated: {expected}")
+        for suffix in suffixes:
+            again = Study(folder / f"{truth}{suffix}")
+            shutil.copytree(study.root, again.root, ignore=shutil.ignore_patterns("eeg", "derivatives"))
+            path = export_visit(study, folder / f"{truth}_raw{suffix}")
+            measure(IMPORT, "import", again.root, path, "--participant", who)
+            found = verdicts(again)
+            print(f"{suffix:6}{'the same verdicts' if found == expected else f'DIFFERENT: {found}'}")
+
+
 def long_visit(n_visits, one_run):
     """Return the events of several different visits, one after the other, as one."""
     events = []
@@ -194,16 +238,18 @@ def fuzz(n_cases):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--only", choices=["files", "scaling", "faults"])
+    parser.add_argument("--only", choices=["files", "scaling", "faults", "formats"])
     options = parser.parse_args()
     mne.set_log_level("error")
     if options.only in (None, "scaling"):
         time_alignment([1, 10] if options.quick else [1, 10, 100])
     if options.only in (None, "faults"):
         fuzz(50 if options.quick else 2000)
-    if options.only in (None, "files"):
-        with tempfile.TemporaryDirectory() as folder:
-            suffixes = [".edf"] if options.quick else [".vhdr", ".edf", ".bdf", ".fif", ".xdf"]
+    suffixes = [".edf"] if options.quick else [".vhdr", ".edf", ".bdf", ".fif", ".xdf"]
+    with tempfile.TemporaryDirectory() as folder:
+        if options.only in (None, "formats"):
+            compare_formats(Path(folder), ["binding"] if options.quick else ["binding", "trace"], suffixes)
+        if options.only in (None, "files"):
             time_imports(Path(folder), 120 if options.quick else 3600, suffixes)
 
 

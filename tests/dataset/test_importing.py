@@ -180,6 +180,16 @@ def test_a_run_spans_two_sittings_and_files(study, journal, tmp_path, by_identit
     assert len(read_recording(find_runs(study)[0].recording_path).gaps) == 1
 
 
+def test_a_trigger_in_the_next_file_beats_a_guess_in_this_one(study, journal, tmp_path):
+    parts = [
+        recorded(tmp_path / "1.vhdr", journal.events[:20]),
+        recorded(tmp_path / "2.vhdr", journal.events[20:]),
+    ]
+    assert journal.events[20].time - journal.events[19].time < 2  # so the first file lasts past it
+    assert store_visit(study, journal, parts)["matched"] == 160
+    assert checked_rows(study)["recorded"].sum() > 150
+
+
 def test_events_near_a_dropout_are_marked(study, journal, tmp_path):
     (xml, stamps, values), markers = visit_streams(journal.events, SFREQ)
     kept = (stamps < 30) | (stamps > 30.7)
@@ -262,6 +272,7 @@ def meg_recording(journal):
     )
     raw.info["dev_head_t"] = mne.Transform("meg", "head")
     raw.info["subject_info"] = {"last_name": "Secretname"}
+    raw.set_montage(mne.channels.make_dig_montage(hpi=np.eye(3) / 10, coord_frame="head"))  # no landmarks
     times, codes = times_and_codes(journal.events)
     samples = np.rint(times * SFREQ).astype(int)
     data = np.zeros((6, samples[-1] + 500))
@@ -283,6 +294,7 @@ def test_meg_gaze_and_behaviour_make_valid_bids(study, journal, tmp_path):
             store_visit(study, named("meg"), [meg_recording(journal)], replace=False)["changed"] == expected
         )
     assert len(checked_rows(study)) == 480
+    assert read_recording(find_runs(study)[-1].recording_path).synthetic
     assert read_participants(study)["synthetic"].tolist() == [False, False, True]
     assert not [name for name, content in snapshot(study.root).items() if b"Secretname" in content]
     (path,) = study.root.glob("sub-eyes/**/*_physio.tsv.gz")

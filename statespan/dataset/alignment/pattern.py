@@ -89,7 +89,8 @@ class _Search:
                     continue
                 if track := self._grow(start + seed, Clock(time, onset - time)):
                     found.append(track)
-                    explained[track.sent - start] = True
+                    # A lost trigger amid found ones is explained too.
+                    explained[np.clip(track.sent[:, None] - start + [-1, 0, 1], 0, len(keys))] = True
         return [track for track in found if self._is_convincing(track)]
 
     def _around(self, seed: int, reach: int) -> np.ndarray:

@@ -23,10 +23,15 @@ class Tally:
         self._names: list[str] = []
         self._methods: set[str] = set()
 
+    @property
+    def seen(self) -> np.ndarray:
+        """Return a mask of the events whose own marker or trigger lies on a stored sample."""
+        return self._owners >= 0
+
     def add(self, alignment: Alignment, name: str) -> None:
         placement = alignment.placement
         seen = alignment.matched & placement.covered
-        if (shared := self._owners[seen & (self._owners >= 0)]).size:
+        if (shared := self._owners[seen & self.seen]).size:
             raise StateSpanError(
                 f"{self._names[shared[0]]} and {name} hold {shared.size} of the same events. Give only one."
             )

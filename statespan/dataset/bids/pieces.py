@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import mne
 import numpy as np
 
+from statespan.dataset.alignment import Alignment
 from statespan.dataset.recording import GAP_LABEL, GazeStream, Recording
 
 MARGIN = 5.0  # seconds kept before a run's first event and after its last
@@ -18,6 +19,7 @@ class Piece:
     indices: np.ndarray  # of the journal's events
     samples: np.ndarray  # of those events; NaN if unknown
     covered: np.ndarray
+    matched: np.ndarray  # found here, and not just placed by the clock
     gaps: list[int]
     bad: list[tuple[int, int, str]]  # start, length and label of the stretches that the lab marked bad
     gaze: list[GazeStream]
@@ -26,14 +28,13 @@ class Piece:
 
 def cut_piece(
     recording: Recording,
+    alignment: Alignment,
     indices: np.ndarray,
-    samples: np.ndarray,
-    covered: np.ndarray,
-    gaps: list[int],
     tail: float,
 ) -> Piece:
     """Cut around the covered events. The last of them lasts `tail` seconds."""
     whole, sfreq = recording.raw, recording.raw.info["sfreq"]
+    samples, covered = alignment.placement.samples[indices], alignment.placement.covered[indices]
     start = max(int(samples[covered].min() - MARGIN * sfreq), 0)
     stop = min(int(samples[covered].max() + (tail + MARGIN) * sfreq) + 1, whole.n_times)
     if whole.preload:  # a copy to crop would double the memory
@@ -49,8 +50,9 @@ def cut_piece(
             if first < stop and last >= start:
                 bad.append((max(first - start, 0), last - max(first, start), label))
     gaze = [_cut_gaze(stream, start / sfreq, stop / sfreq) for stream in recording.gaze]
-    inner = [gap - start for gap in gaps if start < gap < stop]
-    return Piece(raw, indices, samples - start, covered, inner, bad, gaze, recording.synthetic)
+    inner = [gap - start for gap in (*recording.gaps, *alignment.placement.jumps) if start < gap < stop]
+    matched = covered & alignment.matched[indices]
+    return Piece(raw, indices, samples - start, covered, matched, inner, bad, gaze, recording.synthetic)
 
 
 def _cut_gaze(stream: GazeStream, start: float, stop: float) -> GazeStream:
@@ -95,7 +97,7 @@ class Joined:
             outside = ((own < 0) & (piece is self.pieces[0])) | (
                 (own >= self.starts[-1]) & (piece is self.pieces[-1])
             )
-            known = (piece.covered | outside) & ~covered[places]
+            known = piece.matched | ((piece.covered | outside) & ~covered[places])
             samples[places[known]] = own[known]
             covered[places[piece.covered]] = True
         return samples, covered

@@ -50,8 +50,7 @@ class RecordedRuns:
                 f"{recording.name} has no EEG or MEG channel. Set `channel_types` in the rig."
             )
         alignment = align(self._events, recording, self.tally.sent)
-        placement, runs = alignment.placement, self.tally.runs
-        covered = placement.covered & ~self.tally.covered
+        covered, runs = alignment.placement.covered, self.tally.runs
         self.tally.add(alignment, recording.name)
         self._files.synthetic |= recording.synthetic
         notes = recording.warnings + alignment.warnings
@@ -62,18 +61,14 @@ class RecordedRuns:
                 self._files.stage, folder, recording.path, [f for f in recording.raw.filenames if f]
             )
         self.warnings += [f"{recording.name}: {note}" if recording.path else note for note in notes]
-        gaps = sorted([*recording.gaps, *placement.jumps])
         for indices in np.split(np.arange(len(runs)), np.flatnonzero(np.diff(runs)) + 1):
             if covered[indices].any():
                 run, tail = int(runs[indices[0]]), self._events[indices[covered[indices]][-1]].duration
-                piece = cut_piece(
-                    recording, indices, placement.samples[indices], covered[indices], gaps, tail
-                )
-                self._waiting[run].append(piece)
+                self._waiting[run].append(cut_piece(recording, alignment, indices, tail))
                 # A file's name or path may be a person's name.
                 self._notes[run] += [n for n in notes if not (recording.path and recording.path.name in n)]
         for run in list(self._waiting):
-            if self.tally.covered[runs == run].all():
+            if self.tally.seen[runs == run].all():
                 self._write(run)
 
     def _write(self, run: int) -> None:

@@ -124,4 +124,15 @@ def _write_meg(run: Joined, triggers: list[Trigger], path: mne_bids.BIDSPath) ->
     marks += [(start, length, "BAD_segment") for start, length, _ in run.bad]
     samples, lengths, labels = zip(*marks, strict=True)
     raw.set_annotations(mne.Annotations(np.array(samples) / run.sfreq, np.array(lengths) / run.sfreq, labels))
-    return mne_bids.write_raw_bids(raw, path, format="FIF", allow_preload=True, readme=False)
+    path = mne_bids.write_raw_bids(raw, path, format="FIF", allow_preload=True, readme=False)
+    for file in path.directory.glob("*_coordsystem.json"):
+        _drop_empty_points(file)
+    return path
+
+
+def _drop_empty_points(coordsystem: Path) -> None:
+    """mne-bids lists a landmark that was not digitised with no coordinates, which BIDS forbids."""
+    content = json.loads(coordsystem.read_text(encoding="utf-8-sig"))
+    for key in {"HeadCoilCoordinates", "AnatomicalLandmarkCoordinates"} & content.keys():
+        content[key] = {name: point for name, point in content[key].items() if len(point) == 3}
+    write_json(coordsystem, content)

@@ -3,9 +3,12 @@
 import filecmp
 import shutil
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+ABANDONED_AFTER = 24 * 3600  # seconds
 
 
 class Stage:
@@ -51,6 +54,10 @@ def _is_table(name: Path) -> bool:
 
 @contextmanager
 def staging(root: Path) -> Iterator[Stage]:
+    for left in root.glob(".import-*"):  # by an import that was killed
+        with suppress(OSError):
+            if time.time() - left.stat().st_mtime > ABANDONED_AFTER:
+                shutil.rmtree(left)
     # Inside the study, so that moving is renaming; hidden, so that BIDS tools pass over it.
     scratch = Path(tempfile.mkdtemp(prefix=".import-", dir=root))
     try:

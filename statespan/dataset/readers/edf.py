@@ -24,6 +24,7 @@ class _Header:
     labels: list[str]
     units: list[str]
     physical_max: list[float]
+    unscaled: list[bool]
     samples: list[int]  # in a record, by signal
 
     @property
@@ -49,10 +50,12 @@ def open_edf(path: Path, amplifier: AmplifierSettings) -> tuple[mne.io.BaseRaw, 
     unit = None
     if amplifier.unit and not unit_known:
         unit = _MNE_UNITS.get(volts_per_unit(amplifier.unit) or 0)
-    # MNE takes a BDF's status bits as they are stored, which is right for BioSemi. Exporters scale the
+    # MNE takes a trigger channel's bits as they are stored, which is right for BioSemi. Exporters scale the
     # channel like any other, and MNE would cut 63.999 down to 63: such a channel is read as a signal.
-    ranges = zip(header.labels, header.physical_max, strict=True)
-    status = [label for label, top in ranges if label.lower() == "status" and top > 0x1FFFF]
+    ranges = zip(header.labels, header.physical_max, header.unscaled, strict=True)
+    status = [
+        name for name, top, plain in ranges if type_from_name(name) == "stim" and (plain or top > 0x1FFFF)
+    ]
     read = mne.io.read_raw_bdf if path.suffix.lower() == ".bdf" else mne.io.read_raw_edf
     options = {"stim_channel": status or None, "units": dict.fromkeys(signals, unit) if unit else None}
     try:
@@ -74,6 +77,9 @@ def _read_header(path: Path) -> _Header:
         starts = range(offset * n_signals, (offset + width) * n_signals, width)
         return [table[start : start + width].strip() for start in starts]
 
+    limits = [
+        [float(text.replace(",", ".")) for text in column(offset, 8)] for offset in (104, 112, 120, 128)
+    ]
     header = _Header(
         size=256 * (n_signals + 1),
         n_records=int(fixed[236:244].strip("\0 ")),
@@ -82,7 +88,8 @@ def _read_header(path: Path) -> _Header:
         sample_bytes=3 if fixed[0] == "\xff" else 2,
         labels=column(0, 16),
         units=column(96, 8),
-        physical_max=[float(text.replace(",", ".")) for text in column(112, 8)],
+        physical_max=limits[1],
+        unscaled=[signal[:2] == signal[2:] for signal in zip(*limits, strict=True)],
         samples=[int(text) for text in column(216, 8)],
     )
     if header.record_bytes <= 0:

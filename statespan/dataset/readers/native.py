@@ -1,5 +1,6 @@
 """Every format that MNE reads."""
 
+import json
 from pathlib import Path
 
 import mne
@@ -7,6 +8,7 @@ import mne
 from statespan.dataset.readers.edf import open_edf
 from statespan.dataset.readers.triggers import text_event
 from statespan.dataset.recording import GAP_LABEL, Recording
+from statespan.dataset.runs import SIDECAR_KEY
 from statespan.errors import StateSpanError
 from statespan.protocols.amplifier import AmplifierSettings
 
@@ -48,4 +50,13 @@ def read_native(path: Path, amplifier: AmplifierSettings) -> Recording:
     if inner:
         listed = ", ".join(f"{gap:,}" for gap in inner[:10]) + (", ..." if len(inner) > 10 else "")
         notes.append(f"The recording was paused or joined: there is a gap before sample {listed}.")
-    return Recording(raw, events, notes, path=path, gaps=inner, unit_known=unit_known)
+    return Recording(raw, events, notes, _is_synthetic(path), path, inner, unit_known)
+
+
+def _is_synthetic(path: Path) -> bool:
+    """Tell whether the file is a run of a study that labels it so."""
+    sidecar = path.with_name(f"{path.name.rpartition('_')[0].partition('_split-')[0]}_events.json")
+    try:
+        return json.loads(sidecar.read_text(encoding="utf-8-sig"))[SIDECAR_KEY]["synthetic"] is True
+    except (OSError, ValueError, KeyError, TypeError):
+        return False

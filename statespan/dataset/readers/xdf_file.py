@@ -96,7 +96,7 @@ def _child(element: Any, *tags: str) -> Any:
 
 def _text(element: Any, *tags: str) -> str:
     found = _child(element, *tags)
-    return found.strip() if isinstance(found, str) else ""
+    return " ".join(found.split()) if isinstance(found, str) else ""
 
 
 def _describe(stream: dict[str, Any]) -> Stream:
