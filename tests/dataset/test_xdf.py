@@ -114,6 +114,14 @@ def test_a_short_dropout_is_a_gap_and_shifts_no_marker(kind, lost):
         assert clock.locate(true[probes] + lag)[0] == pytest.approx(probes, abs=1)
 
 
+def test_a_stalled_sender_and_a_coarse_clock_are_no_gaps():
+    true = np.delete(np.arange(40_000) / 128.002, slice(30_000, 30_032))
+    for stamps in (np.where((true > 100.3) & (true < 101.2), 101.2, true), np.round(true / 0.0156) * 0.0156):
+        clock = fit_sample_clock(stamps, 128)
+        assert clock.starts.tolist() == [0, 30_000]
+        assert clock.locate(true[[5, 12_900, 39_000]])[0] == pytest.approx([5, 12_900, 39_000], abs=0.5)
+
+
 def test_a_marker_in_a_gap_is_not_covered(tmp_path):
     stamps = np.delete(np.arange(3000) / 100, slice(1000, 1050))
     recording = read_recording(write_xdf(tmp_path / "a.xdf", signal(stamps), markers([5, 10.2, 11, 40])))

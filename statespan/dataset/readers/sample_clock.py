@@ -16,7 +16,8 @@ class SampleClock:
     lengths: np.ndarray
     times: np.ndarray  # of those first samples
     periods: np.ndarray
-    wander: float  # seconds by which the stamps stray from the lines for a second or longer
+    wander: float  # seconds by which the stamps stray from the lines for long stretches
+    jitter: float  # and from one sample to the next
 
     @property
     def gap_seconds(self) -> np.ndarray:
@@ -47,14 +48,17 @@ def fit_sample_clock(stamps: np.ndarray, sfreq: float) -> SampleClock:
         starts += [start, *(start + _find_dropouts(stamps[start:stop], block))]
     clock = _fit_lines(stamps, starts, sfreq, block)
     # Where the rate itself is unsteady, a small step is more of the same and no sign of lost samples.
-    real = np.isin(starts[1:], sure) | (np.abs(clock.gap_seconds) > 4 * clock.wander)
+    least = max(4 * clock.wander, 3 * clock.jitter, 0.5 / sfreq)
+    real = np.isin(starts[1:], sure) | (np.abs(clock.gap_seconds) > least)
     return clock if real.all() else _fit_lines(stamps, [0, *clock.starts[1:][real]], sfreq, block)
 
 
 def _fit_lines(stamps: np.ndarray, starts: list[int], sfreq: float, block: int) -> SampleClock:
     lines = [_fit_line(stamps[start:stop], sfreq, block) for start, stop in pairwise([*starts, len(stamps)])]
-    times, periods, wander = np.array(lines).T
-    return SampleClock(np.array(starts), np.diff(starts, append=len(stamps)), times, periods, wander.max())
+    times, periods, wander, jitter = np.array(lines).T
+    return SampleClock(
+        np.array(starts), np.diff(starts, append=len(stamps)), times, periods, wander.max(), jitter.max()
+    )
 
 
 def _block_medians(values: np.ndarray, block: int) -> np.ndarray:
@@ -98,13 +102,20 @@ def _is_flat(lateness: np.ndarray, steps: np.ndarray, least: float) -> bool:
     return all(np.ptp(part) < least for part in np.split(lateness, steps))
 
 
-def _fit_line(stamps: np.ndarray, sfreq: float, block: int) -> tuple[float, float, float]:
-    index = np.arange(len(stamps)) - (len(stamps) - 1) / 2
-    centred = stamps - stamps.mean()
-    period = index @ centred / (index @ index) if len(stamps) >= block else 1 / sfreq
+def _fit_line(stamps: np.ndarray, sfreq: float, block: int) -> tuple[float, float, float, float]:
+    """Return the first sample's time, the period, the wander and the jitter."""
+    index, elapsed = np.arange(len(stamps), dtype=float), stamps - stamps[0]
+    kept = np.ones(len(stamps), dtype=bool)
+    for _ in range(2):  # the second time without the stamps of a sender that stalled and caught up
+        centred = index[kept] - index[kept].mean()
+        period = centred @ elapsed[kept] / (centred @ centred) if len(stamps) >= block else 1 / sfreq
+        errors = elapsed - period * index
+        first = errors[kept].mean()
+        errors -= first
+        distances = np.abs(errors - np.median(errors))
+        jitter = 1.5 * np.median(distances)
+        kept = distances <= max(10 * jitter, 2 / sfreq)
     if period <= 0:
         raise ValueError("its timestamps do not advance")
-    wander = (
-        np.abs(_block_medians(centred - period * index, block)).max(initial=0) if len(stamps) >= block else 0
-    )
-    return stamps.mean() + period * index[0], period, wander
+    wander = np.quantile(np.abs(_block_medians(errors, block)), 0.9) if len(stamps) >= block else 0.0
+    return stamps[0] + first, period, wander, jitter

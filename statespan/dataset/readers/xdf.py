@@ -124,7 +124,7 @@ def _clock_warnings(clock: SampleClock, sfreq: float) -> list[str]:
         )
     if clock.wander > max(2 / sfreq, 0.005):
         notes.append(
-            f"The timestamps stray up to {clock.wander * 1e3:.0f} ms from a steady rate, and so may events."
+            f"The timestamps stray by {clock.wander * 1e3:.0f} ms from a steady rate, and so may events."
         )
     return notes
 
