@@ -66,7 +66,7 @@ def _flash_samples(recording: Recording, offsets: np.ndarray) -> tuple[np.ndarra
     if len(samples) < MIN_FLASHES:
         raise StateSpanError(
             f"{recording.name} has {len(samples)} timing flashes (trigger code {FLASH}), and at least "
-            f"{MIN_FLASHES} are needed. Record the timing test, and check --trigger-mask."
+            f"{MIN_FLASHES} are needed. Record them with `statespan flash`, and check --trigger-mask."
         )
     # An amplifier notices a trigger at its next sample, whereas a timestamp is rounded to the nearest.
     return samples, 0.5 if source in ("annotations", *recording.raw.ch_names) else 0.0

@@ -89,6 +89,13 @@ def test_mask_is_a_setting_and_stuck_bits_are_pointed_out(tmp_path):
     assert (indexed(masked), masked.warnings) == ([[3, "202"]], [])
 
 
+def test_an_analogue_signal_gives_no_triggers(tmp_path):
+    recording = read_recording(
+        with_line(tmp_path / "raw.fif", np.random.default_rng(0).normal(100, 20, 5000))
+    )
+    assert (recording.events, "too often" in recording.warnings[0]) == ([], True)
+
+
 def test_default_mask_keeps_1_and_257_apart(tmp_path):
     recording = read_recording(with_line(tmp_path / "raw.fif", [0, 1, 1, 0, 257, 257, 0]))
     assert (indexed(recording), recording.warnings) == ([[1, "1"], [4, "257"]], [])

@@ -10,6 +10,7 @@ from statespan.protocols.amplifier import AmplifierSettings
 from statespan.protocols.markers import Marker
 
 DEFAULT_MASK = 0xFFFF
+MAX_STEP_SHARE = 0.25  # of the samples; a counter or an analogue signal steps more often
 _SUM_CHANNELS = ("STI101", "STI 014")  # on MEG systems the other trigger channels are single bits of these
 _CODE = re.compile(r"(?:[\w ]+/)?(?:[SR]|stim\w*|trig\w*|event|code|marker)?[ _#:-]*(\d{1,9})(?:\.0*)?", re.I)
 
@@ -51,6 +52,11 @@ def channel_events(
     for name in names:
         line = _read_line(raw, name) & (amplifier.trigger_mask or DEFAULT_MASK)
         samples, codes = find_steps(line)
+        if len(samples) > max(1000, MAX_STEP_SHARE * len(line)):
+            notes.append(
+                f"{name} changes too often to be a trigger line, and is ignored. Check --trigger-mask."
+            )
+            continue
         onsets = samples / raw.info["sfreq"]
         for onset, code in zip(onsets.tolist(), codes.tolist(), strict=True):
             events.append(RecordedEvent(onset, str(code), code, source=name))
