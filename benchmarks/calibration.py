@@ -37,12 +37,13 @@ RIGHT = {
 
 
 class Bench:
-    def __init__(self, folder, jobs, quick):
+    def __init__(self, folder, jobs, quick, share):
+        self.share = share
         self.folder, self.workers, self.quick = folder, Workers(jobs), quick
         self.missed = []
 
     def people(self, pool):
-        size = STUDY_SIZE if self.quick else pool.size
+        size = STUDY_SIZE if self.quick else max(round(pool.size * self.share), pool.fewest)
         jobs = [(pool, index, self.folder) for index in range(size)]
         results = self.workers.map(pools.person_result, jobs, pool.name)
         return {f"{index:03}": [result] for index, result in enumerate(results)}
@@ -196,12 +197,13 @@ def show(title, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--quick", action="store_true", help="one small study a cell: shows that it runs")
+    parser.add_argument("--share", type=float, default=1, help="of each pool's people to simulate")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--background", type=Path, help="a folder of real EEG, such as PhysioNet's eegmmidb")
     parser.add_argument("--keep", type=Path, help="a folder for each person's results")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(options.keep or Path(scratch), options.jobs, options.quick)
+        bench = Bench(options.keep or Path(scratch), options.jobs, options.quick, options.share)
         demonstration(bench)
         null_table(bench)
         real = pools.with_background(options.background.resolve()) if options.background else []

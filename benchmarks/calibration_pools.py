@@ -30,6 +30,7 @@ class Pool:
     preprocessing: dict = field(default_factory=dict)
     modality: str = "eeg"
     protocol: str = "scene-short"
+    fewest: int = 12
 
     def settings(self):
         content = read_protocol(self.protocol).model_dump()
@@ -53,7 +54,9 @@ NULLS = [
     Pool("motor preparation", "trace", 80, QUIET | {"motor_preparation": 3}),
 ]
 TRUTHS = ("trace", "item", "binding", "gaze")
-EEG = [Pool(f"EEG {truth}", truth, 160 if truth in ("trace", "binding") else 80) for truth in TRUTHS]
+EEG = [
+    Pool(f"EEG {truth}", truth, 80, fewest=160 if truth in ("trace", "binding") else 12) for truth in TRUTHS
+]
 MEG = [Pool(f"MEG {truth}", truth, 40, modality="meg") for truth in TRUTHS]
 AMPLITUDES = [Pool(f"amplitude {size}", "binding", 32, {"amplitude": size}) for size in (0.1, 0.2, 0.3, 0.5)]
 HALF_LIVES = [
@@ -73,7 +76,7 @@ def with_background(folder):
 
 def person_result(job):
     pool, index, folder = job
-    key = input_key([Path(__file__)], [asdict(pool) | {"size": None}, index])
+    key = input_key([Path(__file__)], [asdict(pool), index])
     return cached(folder, f"{pool.name} {index}", key, lambda: _simulate_and_analyse(pool, index))
 
 
@@ -88,7 +91,9 @@ def _simulate_and_analyse(pool, index):
         runs.append(RecordedRun(run, raw, pd.DataFrame([row | {"onset": onset} for onset, row in rows])))
     person = prepare_person(runs, protocol)
     evidence = primary_evidence(person)
-    result = primary_results(person, evidence) | descriptive_results(person, evidence)
+    result = primary_results(person, evidence)
+    if pool in (*EEG[:3], *HALF_LIVES):
+        result |= descriptive_results(person, evidence)
     return result | {"naive": _naive_effects(person, evidence["delay"])}
 
 

@@ -1,6 +1,7 @@
 """The neural chapter of a study's report."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -31,6 +32,10 @@ def analyse_neural(study: Study, runs: Sequence[Run], workers: Workers) -> Chapt
     people = _analyse_visits(jobs, workers, chapter)
     settings = jobs[0].settings
     verdicts = reach_verdicts(people, settings)
+    if not people:
+        visit, why = next(iter(chapter.results["neural_details"]["excluded"].items()))
+        for name, verdict in verdicts.claims.items():
+            verdicts.claims[name] = replace(verdict, reason=f"{verdict.reason} In {visit}, {why}.")
     synthetic = cohort != "people"
     results = chapter.results.setdefault("neural", {})
     for name, verdict in verdicts.claims.items():

@@ -118,20 +118,15 @@ def group_half_life(curves: pd.DataFrame) -> dict[str, Any]:
     mean, low, _ = mean_interval(values)
     if not low[0] > 0:
         return {"status": "not estimable"}
-    if not low[1] > 0:
-        return {"status": "gone after one transition"}
-    precision = np.where(np.isfinite(values[:, 1:]), errors[1:] ** -2.0, 0)
-    later = np.nansum(values[:, 1:] * precision, axis=1) / precision.sum(axis=1)
-    if not mean_interval(values[:, 0] - later)[1] > 0:
-        return {"status": "no decay"}
     draws = np.random.default_rng(0).integers(len(values), size=(len(values), N_RESAMPLES))
     resampled = fit_half_life(mean_interval(values[draws])[0], errors)
+    bounds = np.quantile(resampled, [0.025, 0.975], method="nearest")
+    interval = [float(bound) if np.isfinite(bound) else None for bound in bounds]
     estimate = float(fit_half_life(mean, errors))
-    if not np.isfinite(estimate):
-        return {"status": "no decay"}
-    interval = np.quantile(resampled, [0.025, 0.975], method="nearest")
-    return {
-        "status": "estimated",
-        "transitions": estimate,
-        "interval": [float(bound) if np.isfinite(bound) else None for bound in interval],
-    }
+    precision = np.where(np.isfinite(values[:, 1:]), errors[1:] ** -2.0, 0)
+    later = np.nansum(values[:, 1:] * precision, axis=1) / precision.sum(axis=1)
+    if not (np.isfinite(estimate) and mean_interval(values[:, 0] - later)[1] > 0):
+        return {"status": "no reliable decay"}
+    if not low[1] > 0:
+        return {"status": "nothing reliable after one transition"}
+    return {"status": "estimated", "transitions": estimate, "interval": interval}

@@ -57,13 +57,15 @@ def own_history(
     """Return what this episode has shown and held so far, for the bindings flagged in `among`."""
     visible = design.visible * among
     shown = [as_tested(design.earlier(visible, lag), test) for lag in range(settings.lags + 1)]
-    previous = as_tested(design.earlier(design.held, 1) * among, test)
-    off_screen = 1 - as_tested(design.visible, test)
-    # A repeated key evokes less than a new one, and the response to each may depend on how many are shown.
-    load = design.visible.sum(axis=(1, 2), keepdims=True)
-    tables = [*shown, previous, previous * off_screen, as_tested(visible * load, test)]
+    before = design.earlier(design.held, 1)
+    previous = as_tested(before * among, test)
+    # A repeated key or carrier evokes less than a new one, and each may depend on how many are shown.
+    old_key, old_carrier = before.sum(axis=1, keepdims=True), before.sum(axis=2, keepdims=True)
+    gains = (old_key, old_carrier, old_key * old_carrier, design.visible.sum(axis=(1, 2), keepdims=True))
+    candidates = previous * (1 - as_tested(design.visible, test))
+    tables = [*shown, previous, candidates, *(as_tested(visible * gain, test) for gain in gains)]
     if settings.comparison == "within":
-        tables.append(previous * off_screen * _chance_of_retention(design, test))
+        tables.append(candidates * _chance_of_retention(design, test))
     return tables
 
 

@@ -1,8 +1,11 @@
 """Removing slow drift without removing what is held."""
 
+from functools import cache
+
 import mne
 import numpy as np
 import pandas as pd
+from scipy.signal import fftconvolve
 
 from statespan.protocols.neural import Preprocessing
 
@@ -11,11 +14,23 @@ def remove_drift(
     data: np.ndarray, sfreq: float, events: pd.DataFrame, bad: np.ndarray, settings: Preprocessing
 ) -> np.ndarray:
     if settings.drift == "highpass":
-        return mne.filter.filter_data(data, sfreq, settings.highpass, None, copy=False)
+        return high_pass(data, sfreq, settings.highpass)
     if settings.drift == "detrend":
         times = np.arange(data.shape[1]) / sfreq
         return masked_detrend(data, times, ~bad & ~_in_episodes(events, times), settings.detrend_spacing)
     return data
+
+
+def high_pass(data: np.ndarray, sfreq: float, edge: float) -> np.ndarray:
+    """Apply MNE's default zero-phase filter to all channels in one transform, which is much faster."""
+    kernel = _kernel(sfreq, edge)
+    padded = np.pad(data.astype(np.float32), [(0, 0), (len(kernel) // 2,) * 2], "reflect", reflect_type="odd")
+    return fftconvolve(padded, kernel[None], "valid", axes=1)
+
+
+@cache
+def _kernel(sfreq: float, edge: float) -> np.ndarray:
+    return mne.filter.create_filter(None, sfreq, edge, None, verbose="error").astype(np.float32)
 
 
 def _in_episodes(events: pd.DataFrame, times: np.ndarray) -> np.ndarray:

@@ -141,9 +141,10 @@ def _filters(model: ForwardModel, sums: list[np.ndarray], n_epochs: int, shrinka
     patterns = model.patterns(gram, products)
     n_times, n_channels = patterns.shape[1:]
     fitted = (products + model.ridge[:, None, None] * patterns).reshape(-1, n_channels)
-    precision = _precision(
-        (scatter - patterns.reshape(-1, n_channels).T @ fitted) / (n_epochs * n_times), shrinkage
-    )
+    residual = scatter - patterns.reshape(-1, n_channels).T @ fitted
+    absorbed = np.linalg.solve(gram + np.diag(model.ridge), gram)
+    freedom = max(n_epochs - np.trace(2 * absorbed - absorbed @ absorbed), 1)
+    precision = _precision(residual / (freedom * n_times), shrinkage)
     filters = []
     for family in _wanted(patterns, model.n_items):
         whitened = np.tensordot(family, precision, 1)

@@ -1,5 +1,7 @@
 """Removing eye movements and blinks by independent component analysis."""
 
+import warnings
+
 import mne
 import numpy as np
 
@@ -10,6 +12,8 @@ ICA_COMPONENTS, ICA_SAMPLES, ICA_EYE_CORRELATION = 30, 60_000, 0.5
 
 def remove_eye_components(runs: list[CleanRun]) -> str:
     """Clean the runs' sensors in place, and return what was done. The eye channels are left as they are."""
+    from sklearn.exceptions import ConvergenceWarning
+
     if not runs[0].eye_names:
         return "ICA was skipped, because there is no eye channel to find its components by"
     n_sensors = len(runs[0].sensors)
@@ -26,7 +30,9 @@ def remove_eye_components(runs: list[CleanRun]) -> str:
     rank = np.linalg.matrix_rank(np.corrcoef(sensors[spread > 0]), tol=1e-6, hermitian=True)
     if rank < 2:
         return "ICA was skipped, because there are too few channels"
-    ica = mne.preprocessing.ICA(int(min(rank, ICA_COMPONENTS)), max_iter=200, rng=0).fit(training)
+    # Gaussian sources have no best rotation and never converge; blinks and saccades settle early.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        ica = mne.preprocessing.ICA(int(min(rank, ICA_COMPONENTS)), max_iter=200, rng=0).fit(training)
     correlations = np.corrcoef(ica.get_sources(training).get_data(), eyes)[: -len(eyes), -len(eyes) :]
     ica.exclude = np.flatnonzero(np.abs(correlations).max(axis=1) > ICA_EYE_CORRELATION).tolist()
     for run in runs:

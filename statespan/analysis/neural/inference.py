@@ -1,6 +1,7 @@
 """One-sided sign-flip tests, corrected over time, with all flips computed at once.
 
-The cluster test gives the p-values of `mne.stats.permutation_cluster_1samp_test`.
+The cluster test is that of `mne.stats.permutation_cluster_1samp_test`. Where all flips are tried, MNE
+counts the observed signs twice, so its p-values can be larger by one flip.
 """
 
 import math

@@ -161,7 +161,7 @@ def _drop_poor_runs(
         if n_lost > limit * played.sum():
             notes.append(
                 f"run {runs[index].number}: left out, because {n_lost} of its {played.sum()} epochs were "
-                "rejected"
+                "rejected or not recorded"
             )
             for lock in ("flash", "delay", "ping"):
                 kept[lock] &= lock_events(design, lock)[0] != index

@@ -1,0 +1,174 @@
+"""Whole studies, from continuous data with signals that the simulated head had no part in."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from statespan.analysis.neural.cohort import gather, records, without_episodes
+from statespan.analysis.neural.continuity import group_half_life, person_half_lives
+from statespan.analysis.neural.in_memory import analyse_runs
+from statespan.analysis.neural.inference import mean_interval
+from statespan.analysis.neural.similarity import slopes_by_person
+from statespan.analysis.neural.verdicts import reach_verdicts
+from tests.analysis.neural.planter import MEMORY_SPAN, Plant, cohort, protocol, recorded_runs, results
+
+SETTINGS = protocol().analysis
+PLANTS = {
+    "nothing": Plant(seen=0, trace=0),
+    "stimulus": Plant(trace=0),
+    "trace": Plant(trace=3),
+    "item": Plant(keys=1),
+    "binding": Plant(keys=1, bindings=1),
+    "gaze": Plant(gaze=1),
+    "fading": Plant(trace=0.5, bindings=3, fading=0.7),
+}
+
+
+@cache
+def people(truth):
+    return cohort(PLANTS[truth])
+
+
+def verdicts(group, settings=SETTINGS):
+    found = reach_verdicts(group, settings)
+    return found["item"].verdict, found["relational"].verdict
+
+
+def first(group, n_people):
+    return dict(list(group.items())[:n_people])
+
+
+@pytest.mark.parametrize(
+    ("truth", "expected"),
+    [
+        ("nothing", ("withheld", "withheld")),
+        ("stimulus", ("not_detected", "not_detected")),
+        ("trace", ("not_detected", "not_detected")),
+        ("item", ("detected", "not_detected")),
+        ("binding", ("detected", "detected")),
+        ("gaze", ("withheld", "not_detected")),
+    ],
+)
+def test_each_truth_gets_its_verdicts(truth, expected):
+    assert verdicts(people(truth)) == expected
+
+
+def test_a_withheld_verdict_names_its_gate():
+    assert "positive control failed" in reach_verdicts(people("nothing"), SETTINGS)["item"].reason
+    assert "may be gaze" in reach_verdicts(people("gaze"), SETTINGS)["item"].reason
+
+
+def test_the_effect_is_found_when_it_was_planted():
+    tested = reach_verdicts(people("binding"), protocol(correction="max").analysis)["relational"].tested
+    times, locks = tested.course.times[tested.significant], tested.course.locks[tested.significant]
+    assert set(locks) == {"delay"}
+    assert MEMORY_SPAN[0] - 0.05 <= times.min() < times.max() <= MEMORY_SPAN[1] + 0.05
+
+
+def test_without_eye_channels_the_reason_says_so():
+    blind = {
+        name: [{key: value for key, value in visit.items() if not key.startswith("gaze")}]
+        for name, (visit,) in people("binding").items()
+    }
+    verdict = reach_verdicts(blind, SETTINGS)["item"]
+    assert verdict.verdict == "detected"
+    assert "gaze control was not possible" in verdict.reason
+
+
+@pytest.mark.parametrize("n_people", [1, 4])
+def test_too_few_people_are_exploratory_and_never_a_null(n_people):
+    found = reach_verdicts(first(people("binding"), n_people), SETTINGS)["relational"]
+    assert (found.verdict, found.summary()["exploratory"]) == ("detected", True)
+    null = reach_verdicts(first(people("stimulus"), n_people), SETTINGS)["relational"]
+    assert null.verdict == "withheld"
+    assert "cannot reach p ≤ 0.05" in null.reason
+
+
+def test_five_people_are_enough():
+    assert not reach_verdicts(first(people("binding"), 5), SETTINGS)["item"].summary()["exploratory"]
+
+
+def test_nobody_gives_withheld():
+    assert verdicts({}) == ("withheld", "withheld")
+
+
+def test_a_person_counts_once_however_often_they_came():
+    (one,), (two,), (three,) = first(people("binding"), 3).values()
+    course = gather({"a": [one, without_episodes(two)], "b": [three]}, "item")
+    singly = gather(first(people("binding"), 3), "item").people
+    np.testing.assert_allclose(course.people, [singly[:2].mean(axis=0), singly[2]])
+
+
+def test_visits_with_other_time_points_are_tested_where_they_overlap():
+    other = protocol(step=0.04, delay_window=(0.2, 0.8))
+    runs = [(run.number, run.raw, run.events) for run in recorded_runs(other, PLANTS["binding"], 6)]
+    group = people("binding") | {"late": [analyse_runs(runs, other)]}
+    course = gather(group, "item")
+    assert course.times[course.locks == "delay"].min() == 0.25
+    assert verdicts(group) == ("detected", "detected")
+
+
+def test_a_code_of_its_own_needs_hidden_patterns():
+    plant, hidden = Plant(trace=0, keys=1, own_code=True), protocol(patterns="hidden")
+    assert verdicts(cohort(plant, hidden), hidden.analysis) == ("detected", "not_detected")
+
+
+def test_hidden_patterns_are_not_fooled_by_the_trace():
+    hidden = protocol(patterns="hidden")
+    assert "detected" not in verdicts(cohort(PLANTS["trace"], hidden), hidden.analysis)
+
+
+@pytest.mark.parametrize(
+    ("played", "plant"),
+    [
+        (protocol(patterns="localiser", localiser=6), Plant(keys=1)),
+        (protocol(signal="alpha"), Plant(alpha=1)),
+        (protocol(design={"layout": "simultaneous"}), Plant(keys=1)),
+        (protocol(design={"n_items": 8}, locks=["delay"], preprocessing={"drift": "detrend"}), Plant(keys=1)),
+    ],
+    ids=["localiser", "alpha", "simultaneous", "eight items"],
+)
+def test_other_choices_find_item_memory_and_no_more(played, plant):
+    assert verdicts(cohort(plant, played), played.analysis) == ("detected", "not_detected")
+
+
+def rises(truth, test, measure):
+    table = records(people(truth), "similarity", ["test", "measure", "overlap"])
+    return mean_interval(slopes_by_person(table[(table.test == test) & (table.measure == measure)]))[1] > 0
+
+
+def test_similarity_rises_with_overlap_only_for_what_is_remembered():
+    assert rises("trace", "item", "decoded")  # keys that stay are shown again
+    found = {truth: [rises(truth, test, "memory") for test in ("item", "relational")] for truth in PLANTS}
+    assert [found[truth] for truth in ("stimulus", "trace", "item", "binding")] == [
+        [False, False],
+        [False, False],
+        [True, False],
+        [True, True],
+    ]
+
+
+def curves(truth, curve):
+    table = records(people(truth), "continuity", ["test", "condition", "curve", "lag"])
+    return table[(table.test == "relational") & (table.curve == curve)]
+
+
+def test_a_half_life_is_recovered_only_where_memory_fades():
+    found = group_half_life(curves("fading", "memory"))
+    assert found["transitions"] == pytest.approx(1.94, rel=0.3)
+    assert found["interval"][0] < found["transitions"] < found["interval"][1]
+    assert person_half_lives(curves("fading", "memory")).median() == pytest.approx(1.94, rel=0.4)
+    assert group_half_life(curves("binding", "memory")) == {"status": "no reliable decay"}
+    assert group_half_life(curves("trace", "memory")) == {"status": "not estimable"}
+    assert person_half_lives(curves("nothing", "retained")).isna().all()
+
+
+def test_results_do_not_depend_on_the_unit():
+    played = protocol()
+    runs = recorded_runs(played, PLANTS["binding"], 0)
+    for run in runs:
+        run.raw.apply_function(lambda channel: channel * 1e-8, picks="all")
+    np.testing.assert_allclose(
+        results(runs, played)["item/delay"], people("binding")["p0"][0]["item/delay"], atol=1e-4
+    )
