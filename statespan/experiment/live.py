@@ -77,14 +77,14 @@ class LiveVisit:
     def store(self) -> dict[str, Any] | None:
         """Bring the visit into BIDS, and return how its markers aligned. None: nothing has been played."""
         from statespan.dataset.importing import store_visit
-        from statespan.dataset.readers import read_recording
+        from statespan.dataset.readers import RecordingFiles
 
         path = self.study.journal_path(self.visit)
         if not path.exists() or not (journal := read_journal(path)).events:
             return None
         amplifier = AmplifierSettings() if self.simulates_amplifier else self.rig.amplifier
-        recordings = [read_recording(xdf, amplifier) for xdf in self.study.recording_paths(self.visit)]
-        return store_visit(self.study, journal, recordings, amplifier, self.rig.display.delay)
+        recordings = RecordingFiles(self.study.recording_paths(self.visit), amplifier.for_own_codes())
+        return store_visit(self.study, journal, recordings, amplifier, self.rig.display.delay, figure=True)
 
     def _sit(self, task: Task, header: Header, resume: bool) -> None:
         wording = read_wording(task.protocol.task, self.study.instructions)

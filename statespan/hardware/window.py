@@ -44,6 +44,10 @@ class Window:
     """Stimuli are placed in pixels from the centre; `degree` is the number of pixels in one degree."""
 
     def __init__(self, settings: Display, clock: Callable[[], float]) -> None:
+        if settings.width_cm is None or settings.distance_cm is None:
+            raise StateSpanError(
+                "Stimuli are sized in degrees, so measure display.width_cm and distance_cm for the rig file."
+            )
         self.visual, screens = require_display()
         if settings.screen >= len(screens):
             raise StateSpanError(

@@ -25,10 +25,10 @@ class Display(Settings):
     """Timing can be trusted only in full screen."""
     window: tuple[Pixels, Pixels] = (1280, 720)
     """Size in pixels when not in full screen."""
-    width_cm: float = Field(ge=5, le=1000)
-    """Width of the screen's picture."""
-    distance_cm: float = Field(ge=10, le=1000)
-    """From the eyes to the screen."""
+    width_cm: float | None = Field(None, ge=5, le=1000)
+    """Width of the screen's picture. Needed to open a window."""
+    distance_cm: float | None = Field(None, ge=10, le=1000)
+    """From the eyes to the screen. Needed to open a window."""
     gamma: float | None = Field(None, ge=0.5, le=4)
     """The monitor's measured gamma, to linearise it. Left out, nothing is corrected."""
     delay: float = Field(0, ge=0, le=0.2)
@@ -136,7 +136,7 @@ class Network(Settings):
 class Rig(Settings):
     format: Literal[1]
     """Version of this file's format."""
-    display: Display
+    display: Display = Display()
     keys: Keys = Keys()
     triggers: Triggers = Triggers()
     stimulator: Stimulator | None = None

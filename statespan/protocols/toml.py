@@ -26,7 +26,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise StateSpanError(
             f"{path} is not valid TOML: {error}. Text goes in straight quotes, decimals take a point, "
-            "and a Windows path goes in single quotes."
+            "and a Windows path goes in single quotes. Retype a pasted line: it may hold a no-break space."
         ) from error
 
 
@@ -50,6 +50,12 @@ def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
     if problem["type"] == "value_error":
         message = str(problem["ctx"]["error"])
         return f"{setting}: {message}" if setting else message
+    if (
+        problem["type"] == "literal_error"
+        and isinstance(problem["input"], str)
+        and problem["input"].isdigit()
+    ):
+        return f"{setting}: {problem['msg']}, without quotes."
     return f"{setting}: {problem['msg']}, but it is {problem['input']!r:.60}."
 
 

@@ -19,7 +19,8 @@ def test_examples_load_however_they_are_saved_and_keep_to_this_machine(tmp_path,
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("format = 1\n[display]\nwidth_cm = 53", "display.distance_cm: a value is missing"),
+        ("[display]\nwidth_cm = 53", "format: a value is missing"),
+        ('format = "1"', "without quotes"),
         (DISPLAY + '[network]\nknown_peers = ["a}\\nResolveScope = x"]', "network.known_peers"),
         (DISPLAY + '[network]\nknown_peers = ["a\\n"]', "network.known_peers"),
         (DISPLAY + '[keys]\npause = "1"', "two meanings"),

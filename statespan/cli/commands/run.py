@@ -23,6 +23,7 @@ def command(
     truth: Annotated[Truth, typer.Option(help="What the simulated amplifier's brain holds.")] = Truth.binding,
 ) -> None:
     """Run a participant at the window, with triggers and a recording."""
+    from statespan.dataset.import_summary import summary_text
     from statespan.dataset.study import Study, Visit, bids_label
     from statespan.experiment.live import LiveVisit
     from statespan.protocols.rig import DESK, read_rig
@@ -46,16 +47,15 @@ def command(
             f"{error}\nThe journal and the recordings are safe in {opened.source_folder(visit)}. "
             "Once this is cured, use `statespan import`."
         ) from error
-    if alignment and alignment.get("sent"):
-        typer.echo(
-            "Markers: {sent} sent, {matched} matched, {missing} missing, {extra} extra".format(**alignment)
-        )
+    if alignment:
+        typer.echo(summary_text(alignment))
+        for warning in alignment["warnings"]:
+            report(f"Warning: {warning}")
     if lab.recording and lab.recording.recorder == "external" and not behaviour_only:
         typer.echo("Stop the recording, and add its file to the study with `statespan import`.")
     if complete:
         typer.echo(f"The visit of sub-{visit.participant} is complete.")
+    elif opened.journal_path(visit).exists():
+        typer.echo("Stopped. To go on, give the same command with --resume.")
     else:
-        typer.echo(
-            "Stopped. "
-            + ("Add --resume to go on." if opened.journal_path(visit).exists() else "Nothing was played.")
-        )
+        typer.echo("Stopped before anything was played.")

@@ -12,6 +12,11 @@ from statespan.stimuli.scene.transitions import pick, sample
 CORE_PRIORITY = 3.0  # how much likelier the reasoner is to keep a cued carrier, and to resist its decay
 
 
+def seems_clockwise(key: int, other_key: int) -> int:
+    # Compared keys are one or two steps apart; a larger difference has wrapped round 180°.
+    return int((key > other_key) == (abs(key - other_key) <= 2))
+
+
 class Tracker:
     """Keeps a table of who holds what, and updates it when a scene is complete."""
 
@@ -41,20 +46,25 @@ class Tracker:
     def update(self, retained: set[int], new: dict[int, int]) -> None:
         self.held = {carrier: key for carrier, key in self.held.items() if carrier in retained} | new
 
-    def recall(self, carrier: int, keys: Sequence[int]) -> int:
-        """Return the carrier's key, or a guess among those not known to be another's."""
-        if carrier in self.held:
-            return self.held[carrier]
-        return pick(self.rng, [key for key in keys if key not in self.held.values()] or keys)
+    def priority(self, carrier: int) -> float:
+        return CORE_PRIORITY if carrier in self.cued else 1.0
 
-    def answer(self, question: views.Question) -> int:
+    def recall(self, carrier: int, keys: Sequence[int]) -> Sequence[int]:
+        """Return the carrier's key, or else the keys that are not known to be another's."""
+        if carrier in self.held:
+            return [self.held[carrier]]
+        return [key for key in keys if key not in self.held.values()] or keys
+
+    def candidates(self, question: views.Question) -> Sequence[int]:
+        """Return the answers among which it can only guess."""
         if question.other_carrier is None:
             return self.recall(question.carrier, question.options)
         if question.carrier not in self.held or question.other_carrier not in self.held:
-            return pick(self.rng, question.options)
-        # Compared keys are one or two steps apart; a larger difference has wrapped round 180°.
-        difference = self.held[question.carrier] - self.held[question.other_carrier]
-        return int((difference > 0) == (abs(difference) <= 2))
+            return question.options
+        return [seems_clockwise(self.held[question.carrier], self.held[question.other_carrier])]
+
+    def answer(self, question: views.Question) -> int:
+        return pick(self.rng, self.candidates(question))
 
     @property
     def remembered(self) -> list[tuple[int | None, int]]:
@@ -105,18 +115,15 @@ class Reasoner(Tracker):
 
     def update(self, retained: set[int], new: dict[int, int]) -> None:
         chance = self.rng.random
-        old = {c: key for c, key in self.held.items() if chance() >= self.decay / self._priority(c)}
+        old = {c: key for c, key in self.held.items() if chance() >= self.decay / self.priority(c)}
         for carrier in list(new):
             if len(new) > 1 and chance() < self.swap / 2:  # a swap spoils two bindings
                 other = pick(self.rng, [c for c in new if c != carrier])
                 new[carrier], new[other] = new[other], new[carrier]
         new = {c: old[c] if c in old and chance() < self.inertia else key for c, key in new.items()}
         candidates = {c: key for c, key in old.items() if c in retained} | new
-        race = sorted(candidates, key=lambda c: self.rng.exponential() / self._priority(c))
+        race = sorted(candidates, key=lambda c: self.rng.exponential() / self.priority(c))
         self.held = {c: candidates[c] for c in race[: int(self.capacity + chance())]}
-
-    def _priority(self, carrier: int) -> float:
-        return CORE_PRIORITY if carrier in self.cued else 1.0
 
 
 class ItemOnly(Tracker):
@@ -135,8 +142,8 @@ class ItemOnly(Tracker):
         older = [key for key in self.keys if key not in new.values()]
         self.keys = sample(self.rng, list(new.values())) + older[: len(retained)]
 
-    def recall(self, carrier: int, keys: Sequence[int]) -> int:
-        return pick(self.rng, self.keys or keys)
+    def recall(self, carrier: int, keys: Sequence[int]) -> Sequence[int]:
+        return self.keys or keys
 
     @property
     def remembered(self) -> list[tuple[int | None, int]]:
