@@ -1,12 +1,19 @@
 """Agents as participants of a study, with or without a simulated head."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
+from filelock import FileLock, Timeout
+
+from statespan.dataset.calls import AGENT_PREFIX
 from statespan.dataset.importing import store_visit
-from statespan.dataset.journal import Event, JournalWriter, start_journal
+from statespan.dataset.journal import Event, Header, JournalWriter, start_journal
 from statespan.dataset.study import Study, Visit
+from statespan.errors import StateSpanError
+from statespan.experiment.agents.llm.scene import SceneModel
 from statespan.experiment.agents.naming import agent_seed
 from statespan.experiment.cohort import UNFINISHED, Seat
 from statespan.experiment.offline import make_header, play_virtually
@@ -31,13 +38,38 @@ class Simulation:
     protocols: dict[str, Protocol]
     agent: str
     brain: Brain | None = None
-    endpoint: str | None = None
+    endpoint: str | None = field(default=None, repr=False)
 
     def choice(self, visit: Visit) -> AgentChoice:
         return AgentChoice(self.agent, self.endpoint, self.study.call_log_path(visit))
 
     def __call__(self, seat: Seat) -> None:
         """Simulate a visit. Its journal gets its name last, so a visit that was cut short is done again."""
+        if self.agent.startswith(AGENT_PREFIX):
+            with self._paying_for(seat.visit):
+                self._play(seat)
+        else:
+            self._play(seat)
+
+    @contextmanager
+    def _paying_for(self, visit: Visit) -> Iterator[None]:
+        """Keep a second command from paying for the same calls, and leave no visit that never got a reply."""
+        try:
+            with FileLock(self.study.root / "sourcedata" / f".{visit.stem}.lock", timeout=0):
+                try:
+                    yield
+                except StateSpanError:
+                    if not self.study.call_log_path(visit).exists():
+                        with suppress(OSError):
+                            self.study.journal_path(visit).with_suffix(UNFINISHED).unlink()
+                            self.study.source_folder(visit).rmdir()
+                    raise
+        except Timeout as error:
+            raise StateSpanError(
+                f"Another command is playing sub-{visit.participant} right now. Wait for it, or stop it."
+            ) from error
+
+    def _play(self, seat: Seat) -> None:
         visit, protocol = seat.visit, self.protocols[seat.visit.protocol]
         path = self.study.journal_path(visit)
         if path.exists():
@@ -54,8 +86,9 @@ class Simulation:
             simulation=vars(brain) if brain else {},
         )
         unfinished = path.with_suffix(UNFINISHED)
-        unfinished.unlink(missing_ok=True)
-        start_journal(unfinished, header)
+        _start_afresh(unfinished, header)
+        if isinstance(responder, SceneModel):
+            responder.call_ahead(task.episodes)
         with JournalWriter(unfinished, durable=False) as log:
             play_virtually(task, responder, header, log)
         recordings: Sequence[Any] = ()
@@ -64,6 +97,14 @@ class Simulation:
             recordings = SimulatedRuns(log.journal.events, protocol.simulation, brain, head_seed)
         store_visit(self.study, log.journal, recordings)
         unfinished.replace(path)
+
+
+def _start_afresh(unfinished: Path, header: Header) -> None:
+    """Never be without the header: by it a repeated command finds this participant, and the logged calls."""
+    fresh = unfinished.with_suffix(".fresh")
+    fresh.unlink(missing_ok=True)
+    start_journal(fresh, header)
+    fresh.replace(unfinished)
 
 
 class SimulatedRuns(Sequence[Any]):

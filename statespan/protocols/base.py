@@ -4,7 +4,10 @@ import hashlib
 import json
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, Field
+
+from statespan.protocols.llm import LanguageModel
+from statespan.protocols.settings import Settings
 
 FORMAT = 1
 
@@ -21,12 +24,6 @@ SecondsSpan = Annotated[tuple[Seconds, Seconds], AfterValidator(_ordered)]
 Span = Annotated[tuple[float, float], AfterValidator(_ordered)]
 
 
-class Settings(BaseModel):
-    """A table of a TOML file. The docstring under each field is its entry in the manual."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
-
-
 class Practice(Settings):
     rounds: int = Field(0, ge=0, le=10)
     """Tries that a person has at each level, from the easiest up. 0 leaves practice out."""
@@ -38,7 +35,7 @@ class Practice(Settings):
 
 class Protocol(Settings):
     # Changing these after data were collected does not change what was played.
-    NOT_PLAYED: ClassVar[frozenset[str]] = frozenset({"description", "analysis", "simulation"})
+    NOT_PLAYED: ClassVar[frozenset[str]] = frozenset({"description", "analysis", "simulation", "llm"})
 
     format: Literal[1]
     """Version of this file's format."""
@@ -47,6 +44,7 @@ class Protocol(Settings):
     description: str = ""
     """One line for the report."""
     practice: Practice = Practice()
+    llm: LanguageModel = LanguageModel()
 
     def settings_hash(self) -> str:
         return content_hash(self.model_dump(mode="json"))

@@ -19,6 +19,7 @@ def command(
     scheduler: Scheduler = None,
 ) -> None:
     """Let agents play the study's protocols, with no display."""
+    from statespan.dataset.calls import AGENT_PREFIX, FAILURES, used_calls
     from statespan.dataset.study import Study
     from statespan.experiment.cohort import cohort_seeds, free_seats
     from statespan.experiment.simulation import Brain, Simulation
@@ -27,6 +28,10 @@ def command(
 
     if eeg and meg:
         raise StateSpanError("A participant wears one cap or helmet. Give --eeg or --meg, not both.")
+    if endpoint and not agent.startswith(AGENT_PREFIX):
+        raise StateSpanError(
+            f"--endpoint is for language models. Leave it out, or write --agent llm:{agent}."
+        )
     opened = Study.open(study)
     names = [opened.protocol_name(protocol)] if protocol else list(opened.protocol_paths())
     protocols = {name: opened.protocol(name) for name in names}
@@ -38,9 +43,14 @@ def command(
             task, choice = make_task(protocols[name], due[0].seed), simulation.choice(due[0].visit)
             task.agent(choice)  # so that an agent which cannot play is refused before anything is written
             if cost := task.cost(choice, len(due)):
-                typer.echo(f"{name}: {cost}", err=True)
+                paid = sum(1 for seat in due for _ in used_calls(opened.call_log_path(seat.visit)))
+                logged = f" {paid:,} of the calls are logged, and will not be made again." if paid else ""
+                typer.echo(f"{name}: {cost}{logged}", err=True)
         if brain and protocols[name].task != "scene":
             typer.echo(f"{name}: behaviour only; the simulated head follows the scene task.", err=True)
     for _ in Workers(jobs, scheduler).map(simulation, seats, f"Simulating visits by {agent}"):
         pass
     typer.echo(f"Added {len(seats)} synthetic visit(s) by {agent} to {study}")
+    failures = [call.failure for seat in seats for call in used_calls(opened.call_log_path(seat.visit))]
+    if counts := [f"{failures.count(kind):,} {kind}" for kind in FAILURES if kind in failures]:
+        typer.echo(f"Of {len(failures):,} replies, these failed: {', '.join(counts)}.", err=True)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from statespan.dataset.calls import AGENT_PREFIX
+from statespan.experiment.agents.llm.scene import SceneModel, scene_cost
 from statespan.experiment.agents.naming import build_agent
 from statespan.experiment.agents.scene import BUILT_IN
 from statespan.experiment.scene.agent_responder import AgentResponder
@@ -40,15 +42,24 @@ class SceneTask(Task):
 
         return audit_scene(self)
 
-    def agent(self, choice: AgentChoice) -> Responder:
+    def agent(self, choice: AgentChoice) -> Responder | SceneModel:
+        if choice.name.startswith(AGENT_PREFIX):
+            return SceneModel(choice, self.protocol, self.seed)
         return AgentResponder(build_agent(choice.name, BUILT_IN, ("see", "answer"), self.seed))
+
+    def cost(self, choice: AgentChoice, n_visits: int) -> str | None:
+        if choice.name.startswith(AGENT_PREFIX):
+            return scene_cost(self.protocol, self.seed, self.episodes, n_visits)
+        return None
 
     def screens(self, window: "Window", wording: Wording) -> Screens:
         from statespan.experiment.scene.screens import SceneScreens
 
         return SceneScreens(window, self.protocol, wording)
 
-    def play(self, episode: Episode, responder: Responder, sitting: Sitting) -> bool:
+    def play(self, episode: Episode, responder: Responder | SceneModel, sitting: Sitting) -> bool:
+        if isinstance(responder, SceneModel):
+            responder = responder.responder(episode)
         return EpisodeLoop(self.protocol, episode, responder, sitting).play()
 
     def practice_levels(self) -> Sequence[int]:

@@ -1,0 +1,107 @@
+"""The append-only log of a language model's calls in one visit: one JSON object a call."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from statespan.errors import StateSpanError
+
+FORMAT = 1
+AGENT_PREFIX = "llm:"
+FAILURES = ("malformed", "invalid", "truncated", "refused")
+FILTERED = "content_filter"
+MODEL_CHANGED = "model_changed"  # paid for and logged, but never used
+
+
+class Place(NamedTuple):
+    """Where in a visit a call belongs. A visit makes one call at each."""
+
+    phase: str
+    episode: int
+    step: int  # the transition, or the scene
+    kind: str
+    turn: int = 0  # tells a step's searches apart
+
+
+class Call(BaseModel, frozen=True):
+    format: int = FORMAT
+    phase: str
+    episode: int
+    step: int
+    kind: str
+    turn: int
+    design: str  # a hash of the visit's settings and seed
+    model: str  # as asked for
+    messages: list[dict[str, Any]]
+    parameters: dict[str, Any]  # all else that was sent, but the seed
+    seed: int | None
+    time: str  # when it was sent, in UTC
+    seconds: float
+    retries: int
+    model_id: str  # as the server reported it
+    fingerprint: str | None
+    reply: str | None
+    refusal: str | None
+    finish_reason: str | None
+    prompt_tokens: int | None
+    reply_tokens: int | None
+    failure: str | None = None
+
+    @property
+    def place(self) -> Place:
+        return Place(self.phase, self.episode, self.step, self.kind, self.turn)
+
+    @property
+    def has_model_id(self) -> bool:
+        """Tell whether the model answered. A filter in front of it refuses a prompt without naming it."""
+        return bool(self.model_id) or self.finish_reason != FILTERED
+
+    def reply_object(self) -> dict[str, Any] | None:
+        """Return the JSON object that the reply is, with or without a Markdown fence around it."""
+        text = (self.reply or "").strip().removeprefix("```json").strip("`")
+        try:
+            content = json.loads(text)
+        except (ValueError, RecursionError):
+            return None
+        return content if isinstance(content, dict) else None
+
+
+def read_calls(path: Path) -> Iterator[Call]:
+    """Yield every call. A line torn by a crash is skipped: a resumed visit has made that call again."""
+    if not path.exists():
+        return
+    with path.open("rb") as lines:
+        for line in lines:
+            try:
+                record = json.loads(line)
+                if record["format"] > FORMAT:
+                    raise StateSpanError(
+                        f"{path} was written by a later StateSpan. Upgrade StateSpan to read it."
+                    )
+                yield Call.model_validate(record)
+            except (ValueError, KeyError, TypeError):
+                continue
+
+
+def used_calls(path: Path) -> Iterator[Call]:
+    return (call for call in read_calls(path) if call.failure != MODEL_CHANGED)
+
+
+def append_call(path: Path, call: Call) -> None:
+    """Add a call, and wait for the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+        torn = file.read(1) not in (b"", b"\n")
+        file.write(b"\n" * torn + json.dumps(call.model_dump(), separators=(",", ":")).encode() + b"\n")
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def printable(text: str) -> str:
+    """Return a server's text on one line, with nothing that a terminal would obey or UTF-8 cannot hold."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())

@@ -1,0 +1,1 @@
+"""Language models as participants, through any server of OpenAI's chat-completions protocol."""

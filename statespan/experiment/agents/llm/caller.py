@@ -1,0 +1,150 @@
+"""A visit's calls: each is made once, logged before it is used, and read from the log ever after."""
+
+import threading
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from statespan.dataset.calls import (
+    AGENT_PREFIX,
+    FILTERED,
+    MODEL_CHANGED,
+    Call,
+    Place,
+    append_call,
+    used_calls,
+)
+from statespan.errors import StateSpanError
+from statespan.experiment.agents.llm.address import read_address
+from statespan.experiment.agents.llm.endpoint import Endpoint
+from statespan.experiment.task import AgentChoice
+from statespan.protocols.base import Protocol, content_hash
+from statespan.stimuli.prompts.prompt import Prompt, conforms
+
+Content = dict[str, Any]
+
+
+class BadReply(Exception):
+    """The model's own failure. The argument is one of `calls.FAILURES`."""
+
+
+class Caller:
+    """Threads may share one."""
+
+    def __init__(self, choice: AgentChoice, protocol: Protocol, seed: int) -> None:
+        self._model = choice.name.removeprefix(AGENT_PREFIX)
+        if not self._model.isprintable() or self._model.split() != [self._model]:
+            raise StateSpanError("Write the model's name after the colon, with no spaces: --agent llm:MODEL.")
+        address = read_address(choice.endpoint)
+        if choice.call_log is None:
+            raise StateSpanError("A language model plays only in a study, where its calls are logged.")
+        self._settings, self._seed, self._log = protocol.llm, seed, choice.call_log
+        self._design = content_hash([protocol.played_settings(), protocol.llm.asked_settings(), seed])
+        self._logged = {call.place: call for call in used_calls(self._log)}
+        if any((call.design, call.model) != (self._design, self._model) for call in self._logged.values()):
+            raise self._other_visit("The protocol, the seed or the model has changed. Change it back")
+        self._endpoint = Endpoint(address, protocol.llm)
+        self._model_id: str | None = None
+        self._lock = threading.Lock()
+        self._halted: str | None = None
+
+    def ask(
+        self, place: Place, prompt: Prompt, is_valid: Callable[[Content], bool] = lambda content: True
+    ) -> Content:
+        """Return the reply, which fits the prompt's schema and `is_valid`, or raise BadReply."""
+        call = self._logged.get(place)
+        if call is None:
+            call = self._pay(place, prompt, is_valid)
+        elif (call.messages, call.parameters) != (prompt.messages, self._parameters(prompt)):
+            raise self._other_visit("This StateSpan words its prompts differently. Use the earlier version")
+        if call.failure:
+            raise BadReply(call.failure)
+        return call.reply_object() or {}
+
+    def halt(self, reason: str) -> None:
+        """Let calls in flight finish, and start no more."""
+        self._halted = self._halted or reason
+
+    def _pay(self, place: Place, prompt: Prompt, is_valid: Callable[[Content], bool]) -> Call:
+        if self._halted:
+            raise StateSpanError(self._halted)
+        try:
+            call = self._send(place, prompt)
+            call = call.model_copy(update={"failure": _failure(call, prompt, is_valid)})
+            with self._lock:
+                self._keep(call)
+        except (StateSpanError, OSError) as error:
+            self.halt(str(error))
+            raise
+        return call
+
+    def _send(self, place: Place, prompt: Prompt) -> Call:
+        asked: dict[str, Any] = {"model": self._model, "messages": prompt.messages}
+        if "seed" not in self._settings.omit:
+            asked["seed"] = int(content_hash([self._seed, *place]), 16) % 2**31
+        parameters = self._parameters(prompt)
+        sent, start = datetime.now(UTC).isoformat(timespec="milliseconds"), time.perf_counter()
+        response = self._endpoint.complete(asked | parameters)
+        timing = {"time": sent, "seconds": round(time.perf_counter() - start, 3)}
+        known = {"design": self._design, "parameters": parameters, "seed": None}
+        return Call(**(place._asdict() | known | asked | timing | response))
+
+    def _parameters(self, prompt: Prompt) -> dict[str, Any]:
+        settings = self._settings
+        schema = {"name": prompt.kind, "strict": True, "schema": prompt.schema}
+        parameters = {
+            "temperature": settings.temperature,
+            settings.max_tokens_name: settings.max_tokens,
+            "response_format": {"type": "json_schema", "json_schema": schema},
+        }
+        return {name: value for name, value in parameters.items() if name not in settings.omit}
+
+    def _keep(self, call: Call) -> None:
+        if self._model_id is not None or not call.has_model_id:
+            self._append(call)
+            return
+        sourcedata = next((p for p in self._log.parents if p.name == "sourcedata"), self._log.parent)
+        sourcedata.mkdir(parents=True, exist_ok=True)
+        # Of visits that start at once, the first to log a reply sets the identifier for all.
+        with FileLock(sourcedata / ".models.lock"):
+            known = _first_model_id([self._log, *sourcedata.glob("sub-*/**/*_calls.jsonl")], self._model)
+            self._model_id = call.model_id if known is None else known
+            self._append(call)
+
+    def _append(self, call: Call) -> None:
+        if call.has_model_id and call.model_id != self._model_id:
+            append_call(self._log, call.model_copy(update={"failure": MODEL_CHANGED}))
+            raise StateSpanError(
+                f"The model has changed: {self._model} was '{self._model_id}' in this study, and is now "
+                f"'{call.model_id}'. Serve the first again and repeat the command, or start a new study."
+            )
+        append_call(self._log, call)
+        self._logged[call.place] = call
+
+    def _other_visit(self, cause: str) -> StateSpanError:
+        return StateSpanError(
+            f"The calls in {self._log} do not fit this visit. {cause} to go on, "
+            "or move that file out of the study to pay for the visit anew."
+        )
+
+
+def _first_model_id(logs: list[Path], model: str) -> str | None:
+    for path in logs:
+        first = next((call for call in used_calls(path) if call.has_model_id), None)
+        if first and first.model == model:
+            return first.model_id
+    return None
+
+
+def _failure(call: Call, prompt: Prompt, is_valid: Callable[[Content], bool]) -> str | None:
+    if call.refusal or call.finish_reason == FILTERED:
+        return "refused"
+    if call.finish_reason == "length":
+        return "truncated"
+    if (content := call.reply_object()) is None:
+        return "malformed"
+    return None if conforms(content, prompt.schema) and is_valid(content) else "invalid"

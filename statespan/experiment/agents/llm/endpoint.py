@@ -1,0 +1,133 @@
+"""One chat completion. What goes wrong here is the server's fault, never the model's, and stops the study."""
+
+import json
+import weakref
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from statespan.dataset.calls import FILTERED, printable
+from statespan.errors import StateSpanError
+from statespan.experiment.agents.llm.address import KEY_VARIABLES, Address
+from statespan.protocols.llm import LanguageModel
+
+CONNECT_SECONDS = 10.0
+LONGEST_QUOTE = 300
+RESUME = "No reply is lost: the same command goes on from here (`run` needs --resume)."
+
+
+class _Message(BaseModel):
+    content: str | list[dict[str, Any]] | None = None
+    refusal: str | None = None
+
+    @property
+    def text(self) -> str | None:
+        if isinstance(self.content, list):
+            return "".join(str(part.get("text", "")) for part in self.content)
+        return self.content
+
+
+class _Choice(BaseModel):
+    message: _Message = _Message()
+    finish_reason: str | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    model: str | None = None
+    system_fingerprint: str | None = None
+    usage: _Usage | None = None
+
+
+class Endpoint:
+    def __init__(self, address: Address, settings: LanguageModel) -> None:
+        try:
+            import openai
+        except ImportError as error:
+            raise StateSpanError('llm:MODEL needs openai. Install it with: pip install ".[llm]"') from error
+        self._address, self._settings = address, settings
+        # A proxy or a redirect would take the prompts somewhere that the user did not name.
+        transport = openai.DefaultHttpxClient(trust_env=not address.is_local, follow_redirects=False)
+        weakref.finalize(self, transport.close)
+        self._client = openai.OpenAI(
+            base_url=address.url,
+            api_key=address.key or "none",
+            max_retries=settings.retries,
+            timeout=openai.Timeout(settings.timeout, connect=min(CONNECT_SECONDS, settings.timeout)),
+            http_client=transport,
+        )
+        self._headers: Any = {} if address.key else {"Authorization": openai.Omit()}
+
+    def complete(self, request: dict[str, Any]) -> dict[str, Any]:
+        """Return what the call log keeps of the response."""
+        import openai
+
+        try:
+            response = self._client.chat.completions.with_raw_response.create(
+                **request, extra_headers=self._headers
+            )
+        except openai.APIError as error:
+            if error.code != FILTERED:
+                # Unchained, because a worker's traceback would carry the server's words unredacted.
+                raise self._fault(self._explain(error)) from None
+            return self._fields(_Completion(choices=[_Choice(finish_reason=FILTERED)]), 0)
+        try:
+            completion = _Completion.model_validate(json.loads(response.text))
+        except (ValueError, RecursionError):
+            raise self._fault(
+                f"did not send a chat completion, but {self._quote(response.text)}. Check --endpoint."
+            ) from None
+        if completion.choices[0].finish_reason == "error":
+            raise self._fault("broke off a reply with an error of its own. Try again later.")
+        return self._fields(completion, response.retries_taken)
+
+    def _fields(self, completion: _Completion, retries: int) -> dict[str, Any]:
+        choice, usage = completion.choices[0], completion.usage or _Usage()
+        texts = {
+            "model_id": printable(completion.model or ""),
+            "fingerprint": printable(completion.system_fingerprint or "") or None,
+            "reply": choice.message.text,
+            "refusal": choice.message.refusal,
+            "finish_reason": choice.finish_reason,
+        }
+        counts = {"prompt_tokens": usage.prompt_tokens, "reply_tokens": usage.completion_tokens}
+        redacted = {name: text and self._address.redact(text) for name, text in texts.items()}
+        return redacted | counts | {"retries": retries}
+
+    def _explain(self, error: Any) -> str:
+        import openai
+
+        tries = f"{self._settings.retries + 1} time(s)"
+        if isinstance(error, openai.APITimeoutError):
+            return f"timed out {tries}. Check the server, raise llm.timeout or lower llm.concurrency."
+        if not isinstance(error, openai.APIStatusError):
+            cause = self._quote(str(error.__cause__ or error))
+            return f"cannot be reached ({cause}). Start the server, or correct --endpoint."
+        status, variable = error.status_code, self._address.key_variable
+        if status in (401, 403):  # not quoted: servers repeat a part of the key
+            if variable:
+                return f"rejected the key in {variable} (HTTP {status}). Set a key that may use this model."
+            return f"wants a key (HTTP {status}). Put it in the environment variable {KEY_VARIABLES[0]}."
+        if status == 429:
+            cure = (
+                "Wait, lower llm.concurrency or --jobs, or raise llm.retries; or check the account's quota."
+            )
+        elif status >= 500:
+            cure = "Check the server, or raise llm.retries."
+        elif status < 400 or status in (404, 405):
+            cure = "Check the model's name, and --endpoint, which as a rule ends in /v1."
+        else:
+            cure = "Check the model's name and context size. For a parameter, see llm.omit and llm.max_tokens_name."
+        said = error.body.get("message") if isinstance(error.body, dict) else None
+        return f"answered HTTP {status}: {self._quote(str(said or error.response.text))}. {cure}"
+
+    def _quote(self, text: str) -> str:
+        return f'"{printable(self._address.redact(text, shortest=1)[:LONGEST_QUOTE])}"'
+
+    def _fault(self, what: str) -> StateSpanError:
+        return StateSpanError(f"The server at {self._address.origin} {what}\n{RESUME}")

@@ -1,0 +1,119 @@
+"""A language model at the scene task. Between calls it has only the few pairs that it wrote down."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+from statespan.dataset.calls import Place
+from statespan.experiment.agents.llm.caller import BadReply, Caller, Content
+from statespan.experiment.agents.llm.cost import describe_cost
+from statespan.experiment.scene.agent_responder import AgentResponder
+from statespan.experiment.scene.loop import EpisodeLoop
+from statespan.experiment.sitting import Sitting
+from statespan.experiment.task import AgentChoice
+from statespan.protocols.scene import SceneProtocol
+from statespan.stimuli.prompts.prompt import Prompt
+from statespan.stimuli.prompts.scene import ScenePrompts
+from statespan.stimuli.scene import views
+from statespan.stimuli.scene.episodes import Episode
+
+Ask = Callable[[Place, Prompt], Content]
+
+
+class NoteTaker:
+    """Plays one episode: a call when each scene is complete, and one for the question."""
+
+    def __init__(self, prompts: ScenePrompts, ask: Ask, episode: Episode) -> None:
+        self._prompts, self._ask = prompts, ask
+        self._phase, self._number, self._scene = episode.phase, episode.number, -1
+        self._cued: tuple[int, ...] = ()
+        self._flashes: list[views.Flash] = []
+        self._lures: list[views.LureFlash] = []
+        self.remembered: list[tuple[int, int]] = []
+
+    def see(self, view: views.View) -> None:
+        match view:
+            case views.Cue():
+                self._cued = view.carriers
+            case views.Flash():
+                self._flashes.append(view)
+            case views.WholeScene():
+                self._flashes += view.flashes
+            case views.LureFlash():
+                self._lures.append(view)
+            case views.Delay():
+                self._update()
+
+    def answer(self, question: views.Question) -> int | None:
+        try:
+            reply = self._call(self._prompts.answer(self.remembered, question))
+        except BadReply:
+            return None
+        return self._prompts.options(question)[reply["answer"]]
+
+    def _update(self) -> None:
+        prompts = self._prompts
+        prompt = prompts.update(self._cued, self.remembered, self._flashes, self._lures)
+        self._scene, self._flashes, self._lures = self._scene + 1, [], []
+        with suppress(BadReply):  # the old notes stay
+            notes = self._call(prompt)["notes"]
+            # Sorted, so that their order cannot carry more than the slots allow.
+            self.remembered = sorted(
+                {(prompts.shapes.index(pair["shape"]), prompts.keys.index(pair["key"])) for pair in notes}
+            )
+
+    def _call(self, prompt: Prompt) -> Content:
+        return self._ask(Place(self._phase, self._number, self._scene, prompt.kind), prompt)
+
+
+class SceneModel:
+    def __init__(self, choice: AgentChoice, protocol: SceneProtocol, seed: int) -> None:
+        self._protocol, self._prompts = protocol, ScenePrompts(protocol, seed)
+        self._caller = Caller(choice, protocol, seed)
+
+    def responder(self, episode: Episode) -> AgentResponder:
+        return AgentResponder(NoteTaker(self._prompts, self._caller.ask, episode))
+
+    def call_ahead(self, episodes: Sequence[Episode]) -> None:
+        """Make these episodes' calls, several episodes at once. Playing them then only reads the log."""
+
+        def rehearse(episode: Episode) -> None:
+            _play_unrecorded(self._protocol, episode, self.responder(episode))
+
+        with ThreadPoolExecutor(self._protocol.llm.concurrency) as pool:
+            try:
+                list(pool.map(rehearse, episodes))
+            except BaseException:
+                self._caller.halt("The visit was stopped.")
+                raise
+
+
+def scene_cost(protocol: SceneProtocol, seed: int, episodes: Sequence[Episode], n_visits: int) -> str:
+    prompts = ScenePrompts(protocol, seed)
+    asked: list[Prompt] = []
+    pairs = [{"shape": shape, "key": prompts.keys[0]} for shape in prompts.shapes]
+
+    def note_down(place: Place, prompt: Prompt) -> Content:
+        asked.append(prompt)
+        if prompt.kind == "answer":
+            raise BadReply
+        return {"notes": pairs[: protocol.llm.state_slots]}
+
+    for episode in episodes:
+        _play_unrecorded(protocol, episode, AgentResponder(NoteTaker(prompts, note_down, episode)))
+    return describe_cost(asked, protocol.llm, n_visits)
+
+
+class _Nowhere:
+    """A stage that shows nothing, and a log that keeps nothing."""
+
+    def show(self, *_: Any) -> None:
+        pass
+
+    wait_until = write = sync = show
+
+
+def _play_unrecorded(protocol: SceneProtocol, episode: Episode, responder: AgentResponder) -> None:
+    nowhere: Any = _Nowhere()
+    EpisodeLoop(protocol, episode, responder, Sitting("", nowhere, nowhere)).play()

@@ -1,0 +1,75 @@
+"""A language model at the workspace task. Each call is made from one view and nothing else."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from statespan.dataset.calls import Place, printable
+from statespan.experiment.agents.llm.caller import BadReply, Caller, Content
+from statespan.experiment.agents.llm.cost import describe_cost
+from statespan.experiment.task import AgentChoice
+from statespan.protocols.base import Protocol
+from statespan.stimuli.prompts.workspace import View, WorkspacePrompts, derived_ids
+from statespan.stimuli.workspace.views import Answer, Commit, Failure, Notes, Query, Ranking, Search, Step
+
+
+@dataclass(frozen=True)
+class WorkspaceModel:
+    """Frozen, so that nothing can be carried from one call to the next."""
+
+    caller: Caller
+    prompts: WorkspacePrompts
+    concurrency: int
+    episode: int = 0
+
+    def for_episode(self, number: int, seed: int) -> "WorkspaceModel":
+        return replace(self, episode=number)
+
+    def rank(self, step: Step) -> Ranking:
+        reply = self._ask(step, lambda content: _is_a_ranking(content, step))
+        predicates, entities = self.prompts.derivable(step)
+        derived = tuple(
+            (predicates[new["predicate"]], entities[new["subject"]], entities[new["object"]])
+            for new in reply["derived"]
+        )
+        return Ranking(tuple(reply["ranking"]), derived)
+
+    def commit(self, view: Commit) -> int:
+        return int(self._ask(view)["keep"])
+
+    def summarise(self, view: Notes) -> str:
+        # It goes into events.tsv, where a spreadsheet would take these signs for the start of a formula.
+        return printable(self._ask(view)["summary"]).lstrip("=+-@ ")
+
+    def search(self, view: Search) -> str | None:
+        return self.prompts.entities(view.options).get(self._ask(view)["look_up"])
+
+    def answer(self, query: Query) -> Answer:
+        reply = self._ask(query)
+        cited = tuple(dict.fromkeys(reply["cited"])) if query.held else ()
+        return Answer(self.prompts.entities(query.options)[reply["answer"]], cited)
+
+    def _ask(self, view: View, is_valid: Callable[[Content], bool] = lambda content: True) -> Content:
+        prompt = self.prompts.prompt(view)
+        turn = view.left if isinstance(view, Search) else 0
+        try:
+            return self.caller.ask(
+                Place("main", self.episode, view.time, prompt.kind, turn), prompt, is_valid
+            )
+        except BadReply as bad:
+            raise Failure(str(bad)) from None
+
+
+def _is_a_ranking(content: Content, step: Step) -> bool:
+    order, shown = content["ranking"], {fact.id for fact in (*step.held, *step.incoming)}
+    own = set(derived_ids(len(content["derived"])))
+    return len(set(order)) == len(order) and shown <= set(order) <= shown | own
+
+
+def workspace_agent(choice: AgentChoice, protocol: Protocol, seed: int) -> WorkspaceModel:
+    prompts = WorkspacePrompts(protocol.llm, seed)
+    return WorkspaceModel(Caller(choice, protocol, seed), prompts, protocol.llm.concurrency)
+
+
+def workspace_cost(choice: AgentChoice, protocol: Protocol, views: Sequence[View], n_visits: int) -> str:
+    prompts = WorkspacePrompts(protocol.llm, seed=1)
+    return describe_cost([prompts.prompt(view) for view in views], protocol.llm, n_visits)

@@ -1,0 +1,1 @@
+"""What a language model is shown: each prompt is a pure function of one view."""

@@ -1,0 +1,115 @@
+"""The workspace task's prompts."""
+
+import json
+from collections.abc import Sequence
+
+from statespan.protocols.llm import LanguageModel
+from statespan.stimuli.prompts.labels import Labels
+from statespan.stimuli.prompts.prompt import Paraphrase, Prompt, Schema, list_of, one_of, quoted, record
+from statespan.stimuli.workspace.views import Atom, Brief, Commit, Fact, Notes, Query, Rule, Search, Step
+
+View = Step | Commit | Notes | Search | Query
+MOST_DERIVED = 2
+NO_SEARCH = "no look-up"
+
+
+class WorkspacePrompts:
+    def __init__(self, settings: LanguageModel, seed: int) -> None:
+        self._words, self._labels = Paraphrase("workspace", settings, seed), Labels(settings, seed)
+
+    def prompt(self, view: View) -> Prompt:
+        match view:
+            case Step():
+                return self._rank(view)
+            case Commit():
+                ask = self._words.say("commit", capacity=view.capacity, options=quoted(view.options))
+                parts = [self._facts("held", view.held), ask]
+                return self._prompt("commit", view.brief, parts, record(keep=one_of(map(int, view.options))))
+            case Notes():
+                parts = [self._summary(view.summary), self._facts("incoming", view.incoming, time=view.time)]
+                parts.append(self._words.say("summarise", budget=view.budget))
+                return self._prompt("summarise", view.brief, parts, record(summary={"type": "string"}))
+            case Search():
+                options = [*self.entities(view.options), NO_SEARCH]
+                parts = [self._facts("held", view.held), self._question(view)]
+                parts.append(self._words.say("search", left=view.left, options=quoted(options)))
+                return self._prompt("search", view.brief, parts, record(look_up=one_of(options)))
+            case Query():
+                return self._answer(view)
+
+    def entities(self, names: Sequence[str]) -> dict[str, str]:
+        """Return the task's names by what the model calls them."""
+        return {self._labels.entity(name): name for name in names}
+
+    def derivable(self, step: Step) -> tuple[dict[str, str], dict[str, str]]:
+        """Return the predicates and the entities of which a derived proposition may be made, likewise."""
+        heads = {
+            self._labels.predicate(rule.head.predicate): rule.head.predicate for rule in step.brief.rules
+        }
+        facts = (*step.held, *step.incoming)
+        return heads, self.entities([name for fact in facts for name in (fact.subject, fact.object)])
+
+    def _rank(self, step: Step) -> Prompt:
+        words, ids = self._words, [fact.id for fact in (*step.held, *step.incoming)]
+        parts = [self._facts("held", step.held), self._facts("incoming", step.incoming, time=step.time)]
+        if step.keep is None:
+            parts.append(words.say("free", capacity=step.capacity))
+        else:
+            parts.append(words.say("quota", keep=step.keep, admit=step.capacity - step.keep))
+        parts.append(words.say("rank", count=len(ids), most=MOST_DERIVED))
+        own_ids = derived_ids(MOST_DERIVED) if step.may_derive else []
+        if own_ids:
+            parts.append(words.say("rank_derived"))
+        predicates, entities = self.derivable(step)
+        triple = record(predicate=one_of(predicates), subject=one_of(entities), object=one_of(entities))
+        schema = record(
+            derived=list_of(triple, MOST_DERIVED if predicates and entities else 0),
+            ranking=list_of(one_of(ids + own_ids), len(ids + own_ids), least=len(ids)),
+        )
+        return self._prompt("rank", step.brief, parts, schema)
+
+    def _answer(self, query: Query) -> Prompt:
+        options, depth = self.entities(query.options), len(query.brief.chain)
+        memory = self._facts("held", query.held) if query.summary is None else self._summary(query.summary)
+        ask = self._words.say(
+            "answer" if query.held else "answer_uncited", options=quoted(options), depth=depth
+        )
+        cited = {"cited": list_of(one_of(fact.id for fact in query.held), depth)} if query.held else {}
+        schema = record(**cited, answer=one_of(options))
+        return self._prompt("answer", query.brief, [memory, self._question(query), ask], schema)
+
+    def _prompt(self, kind: str, brief: Brief, parts: list[str], schema: Schema) -> Prompt:
+        words = self._words
+        goals = [self._relation(brief.asks, "?X", entity) for entity in brief.goal]
+        opening = [
+            words.block("rules", map(self._rule, brief.rules)),
+            words.block("goal", goals) if goals else words.say("no_goal"),
+        ]
+        return Prompt(kind, words.say("system"), "\n\n".join(opening + parts), schema)
+
+    def _question(self, view: Search | Query) -> str:
+        return self._words.say("question", relation=self._relation(view.brief.asks, "?X", view.about))
+
+    def _summary(self, text: str) -> str:
+        return self._words.block("summary", [json.dumps(text, ensure_ascii=False)] if text else [])
+
+    def _facts(self, heading: str, facts: Sequence[Fact], **values: object) -> str:
+        lines = (self._words.say("fact", id=f.id, relation=self._atom(f), time=f.time) for f in facts)
+        return self._words.block(heading, lines, **values)
+
+    def _rule(self, rule: Rule) -> str:
+        return self._words.say(
+            "rule", head=self._atom(rule.head), body=" and ".join(map(self._atom, rule.body))
+        )
+
+    def _atom(self, atom: Atom | Fact) -> str:
+        return self._relation(atom.predicate, atom.subject, atom.object)
+
+    def _relation(self, predicate: str, *terms: str) -> str:
+        subject, object_ = (term if term.startswith("?") else self._labels.entity(term) for term in terms)
+        named = self._labels.predicate(predicate)
+        return self._words.say("relation", predicate=named, subject=subject, object=object_)
+
+
+def derived_ids(count: int) -> list[str]:
+    return [f"d{number + 1}" for number in range(count)]
