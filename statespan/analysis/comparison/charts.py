@@ -1,0 +1,72 @@
+"""People's curves and errors, drawn over those of agents on the same schedules."""
+
+import numpy as np
+import pandas as pd
+
+from statespan.analysis.behaviour.accuracy import accuracy_by
+from statespan.analysis.comparison.person import PERSON
+from statespan.analysis.report.parts import Chart
+from statespan.analysis.report.style import COLOURS, new_figure
+from statespan.protocols.catalogue import task_label
+
+AGENT_COLOURS = [colour for colour in COLOURS if colour != "#000000"]
+MOST_COLUMNS = 3
+
+
+def curves_chart(episodes: pd.DataFrame, protocol: str, task: str) -> Chart:
+    episodes = episodes.rename(columns={"who": "group", "success": "correct"})
+    if task == "scene":
+        level, label, episodes = (
+            "relational_overlap",
+            "Relational overlap of the last transition",
+            episodes.assign(regime=""),
+        )
+    else:
+        level, label = (
+            ("condition", "Condition") if episodes.condition.notna().any() else ("overlap", "Overlap")
+        )
+    figure, axes = new_figure(
+        -(-episodes.regime.nunique() // MOST_COLUMNS),
+        min(episodes.regime.nunique(), MOST_COLUMNS),
+        sharey=True,
+    )
+    agents, tables = [name for name in episodes.group.unique() if name != PERSON], []
+    for panel, (regime, own) in zip(axes, episodes.groupby("regime"), strict=False):
+        table = accuracy_by(own, level)
+        for index, name in enumerate(agents):
+            curve, style = table[table.group == name], "-" if index < len(AGENT_COLOURS) else "--"
+            colour = AGENT_COLOURS[index % len(AGENT_COLOURS)]
+            panel.plot(
+                curve[level], 100 * curve.accuracy, style, color=colour, marker=".", linewidth=1, label=name
+            )
+        people = table[table.group == PERSON]
+        errors = [100 * (people.accuracy - people.low), 100 * (people.high - people.accuracy)]
+        panel.errorbar(people[level], 100 * people.accuracy, errors, color="black", marker="o", label=PERSON)
+        panel.set(title=regime, xlabel=label, ylim=(-3, 103))
+        panel.tick_params("x", rotation=30 if level == "condition" else 0)
+        tables.append(table.assign(regime=regime))
+    axes[0].set_ylabel("Correct (%)" if task == "scene" else "Proof-valid (%)")
+    figure.set_figwidth(figure.get_figwidth() + 1.5)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+    caption = (
+        f"People in {protocol}, with 95% intervals, and each agent on the very episodes that they finished."
+    )
+    return Chart(f"beside-agents-{task_label(protocol)}", caption, figure, pd.concat(tables))
+
+
+def errors_chart(episodes: pd.DataFrame, task: str) -> Chart:
+    outcome = episodes.error_type.astype(object).where(episodes.success == 0, "none")
+    shares = 100 * pd.crosstab(episodes.who, outcome, normalize="index").reindex(episodes.who.unique()[::-1])
+    shares = shares.drop(columns="none", errors="ignore")
+    figure, (panel,) = new_figure()
+    left = np.zeros(len(shares))
+    for kind, share in shares.items():
+        panel.barh(shares.index, share, left=left, label=kind)
+        left += share
+    panel.set(xlabel="Episodes (%)", xlim=(0, 100))
+    figure.set_figwidth(7)
+    if len(shares.columns):
+        figure.legend(loc="outside right center", frameon=False)
+    return Chart(
+        f"beside-agents-errors-{task}", "Kinds of error on the same episodes.", figure, shares.reset_index()
+    )

@@ -1,0 +1,13 @@
+"""Joins the comparison of people with agents to the agents that it needs."""
+
+from statespan.analysis.data import StudyData
+from statespan.analysis.report.parts import Chapter
+
+
+def people_beside_agents(data: StudyData) -> Chapter:
+    if all(run.agent != "human" for run in data.runs):
+        return Chapter()
+    from statespan.analysis.comparison.chapter import compare_with_agents
+    from statespan.experiment.prediction.replays import Replays
+
+    return compare_with_agents(data, Replays)

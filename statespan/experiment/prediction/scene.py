@@ -1,0 +1,77 @@
+"""Agents' chances of a person's answers in the scene task."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from statespan.dataset.predictions import Model, Numbers, Predictions, Ranges
+from statespan.experiment.agents.scene import BUILT_IN
+from statespan.experiment.offline import VirtualStage
+from statespan.experiment.prediction.beliefs import ReasonerBeliefs
+from statespan.experiment.prediction.prior import spread_over
+from statespan.experiment.scene.loop import Reply
+from statespan.experiment.scene.task import SceneTask
+from statespan.experiment.sitting import Sitting
+from statespan.stimuli.scene import views
+from statespan.stimuli.scene.episodes import Episode
+
+RANGES = {"capacity": (0.5, 4.0), "decay": (0.0, 0.6), "swap": (0.0, 0.7), "inertia": (0.0, 0.7)}
+LOG2_SETTINGS = 11
+COPIES = {"oracle": 1, "item-only": 40, "recency": 1, "random": 1}  # only item-only's memory is random
+
+
+class _Onlooker:
+    """A responder that takes note of what it is shown, and a log that keeps nothing."""
+
+    def __init__(self) -> None:
+        self.seen: list[views.View] = []
+
+    def see(self, view: views.View) -> None:
+        self.seen.append(view)
+
+    def reply(self, question: views.Question, onset: float) -> Reply:
+        return Reply(None, 0.0)
+
+    def state(self) -> None:
+        return None
+
+    def write(self, record: str, content: object) -> None:
+        pass
+
+    def sync(self) -> None:
+        pass
+
+
+def views_of(task: SceneTask, episode: Episode) -> list[views.View]:
+    onlooker = _Onlooker()
+    task.play(episode, onlooker, Sitting("", VirtualStage(), onlooker))
+    return [view for view in onlooker.seen if not isinstance(view, views.Gap | views.Ping)]
+
+
+def predict_scene(task: SceneTask, events: pd.DataFrame, within: Ranges | None) -> Predictions:
+    responses = events[(events.trial_type == "response") & (events.interrupted == 0) & events.answer.notna()]
+    answers = dict(zip(responses.episode, responses.answer.astype(int), strict=True))
+    episodes = [e for e in task.episodes if e.phase == "main" and e.number in answers]
+    trials = [(views_of(task, e), e.query.question, answers[e.number]) for e in episodes]
+    parameters = spread_over(within or RANGES, LOG2_SETTINGS)
+    beliefs, columns = ReasonerBeliefs(parameters, task.protocol.design.n_items), []
+    for seen, question, answer in trials:
+        for view in seen:
+            beliefs.see(view)
+        columns.append(beliefs.chances(question)[:, answer])
+    models = {"reasoner": Model(parameters, np.reshape(columns, (len(trials), 2**LOG2_SETTINGS)).T)}
+    models |= {name: Model({}, _fixed_agent(name, trials)[None]) for name in COPIES if not within}
+    chance = np.array([1 / len(question.options) for _, question, _ in trials])
+    return Predictions(models, chance, np.array([episode.number for episode in episodes]))
+
+
+def _fixed_agent(name: str, trials: Sequence[tuple[list[views.View], views.Question, int]]) -> Numbers:
+    agent, chances = BUILT_IN[name](np.random.default_rng(0)), np.zeros(len(trials))
+    for index, (seen, question, answer) in enumerate(trials):
+        for _ in range(COPIES[name]):
+            for view in seen:
+                agent.see(view)
+            candidates = agent.candidates(question)
+            chances[index] += (answer in candidates) / len(candidates) / COPIES[name]
+    return chances
