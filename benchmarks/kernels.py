@@ -109,13 +109,14 @@ def compare(size, n_peer_permutations, peak_rate, peer_tries):
 
 
 def growth(n_trials, n_channels, n_times):
-    def seconds(n):
-        work = workloads(n, n_channels, n_times, 0)
-        return pd.Series(
-            {name: timed(w[0], 1 if name == "permutations" else 3)[0] for name, w in work.items()}
-        )
-
-    return seconds(10 * n_trials) / seconds(n_trials)
+    """Return the time for ten times the trials, as a multiple. Tries alternate, so both see the same load."""
+    small, large = (workloads(n, n_channels, n_times, 0) for n in (n_trials, 10 * n_trials))
+    ratios = {}
+    for name in small:
+        tries = range(1 if name == "permutations" else 5)
+        pairs = [(timed(large[name][0], 1)[0], timed(small[name][0], 2)[0]) for _ in tries]
+        ratios[name] = np.median([longer / shorter for longer, shorter in pairs])
+    return pd.Series(ratios)
 
 
 def describe_machine():

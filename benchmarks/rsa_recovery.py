@@ -8,9 +8,7 @@ RSA. Every study has its own eight people, on seeds fixed in advance. All data a
 
 import argparse
 import sys
-import tempfile
 from itertools import groupby
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -37,23 +35,38 @@ BRAINS = {
 N_ABSENT = sum(len(EFFECTS) - len(planted) for _, _, planted in BRAINS.values())
 
 
-def simulated_person(protocol, truth, seed, modality="eeg", agent="reasoner", **changes):
+def simulated_person(protocol, truth, seed, played=None, **changes):
+    """Return the preprocessed EEG of somebody who watched `played`: by default the reasoner's visit."""
     settings, runs = protocol.simulation.model_copy(update=changes), []
-    for run, group in groupby(play_offline(protocol, agent, seed), lambda event: event.attempt.run):
+    played = played or play_offline(protocol, "reasoner", seed)
+    for run, group in groupby(played, lambda event: event.attempt.run):
         events = list(group)
         rows = [(e.time - events[0].time + LEAD_IN, row) for e in events for row in e.marker.rows()]
         table = pd.DataFrame([{"onset": onset} | row for onset, row in rows])
-        runs.append(RecordedRun(run, simulate_recording(rows, settings, truth, modality, seed, run), table))
+        runs.append(RecordedRun(run, simulate_recording(rows, settings, truth, "eeg", seed, run), table))
     return prepare_person(runs, protocol)
 
 
-def study(protocol, truth, changes, number, folder):
-    people = {}
-    for seed in range(number * PEOPLE, (number + 1) * PEOPLE):
-        person = simulated_person(protocol, truth, seed, **changes)
-        times = {f"times/{lock}": person.epochs(lock).times for lock in ("flash", "delay", "ping")}
-        people[str(seed)] = [rsa.analyse(person, folder / "sub", synthetic=True) | times]
-    return {effect: group_course(people, f"rsa {effect}", protocol.analysis) for effect in EFFECTS}
+def courses(person):
+    result = {f"times/{lock}": person.epochs(lock).times for lock in ("flash", "delay", "ping")}
+    for kind in rsa.KINDS:
+        result |= rsa.factor_courses(rsa.sensor_distances(person, kind), kind, person.protocol.design.n_items)
+    return result
+
+
+def study(protocol, number):
+    """Return each brain's tests, for the same eight schedules."""
+    seeds = range(number * PEOPLE, (number + 1) * PEOPLE)
+    visits = {seed: play_offline(protocol, "reasoner", seed) for seed in seeds}
+    tests = {}
+    for name, (truth, changes, _) in BRAINS.items():
+        people = {
+            str(seed): [courses(simulated_person(protocol, truth, seed, played, **changes))]
+            for seed, played in visits.items()
+        }
+        tests[name] = {effect: group_course(people, f"rsa {effect}", protocol.analysis) for effect in EFFECTS}
+    print(f"Study {number + 1} done", file=sys.stderr)
+    return tests
 
 
 def main():
@@ -61,17 +74,16 @@ def main():
     parser.add_argument("--quick", action="store_true", help="one study in place of 20")
     n_studies = 1 if parser.parse_args().quick else 20
     protocol, wrong = read_protocol("scene-short"), False
+    every = [study(protocol, number) for number in range(n_studies)]
     print(f"{'truth':33} {'effect':12} planted  significant  mean variance (standard error)")
-    for name, (truth, changes, planted) in BRAINS.items():
-        with tempfile.TemporaryDirectory() as folder:
-            studies = [study(protocol, truth, changes, number, Path(folder)) for number in range(n_studies)]
+    for name, (_, _, planted) in BRAINS.items():
+        studies = [tests[name] for tests in every]
         for effect in EFFECTS:
             hits = sum(each[effect].fired for each in studies)
             values = np.concatenate([each[effect].course.people.mean(axis=1) for each in studies])
+            truth, share = "yes" if effect in planted else "no", f"{hits} of {n_studies}"
             print(
-                f"{name:33} {effect:12} {'yes' if effect in planted else 'no':7}  {f'{hits} of {n_studies}':11}  "
-                f"{values.mean():.4f} ({stats.sem(values):.4f})",
-                flush=True,
+                f"{name:33} {effect:12} {truth:7}  {share:11}  {values.mean():.4f} ({stats.sem(values):.4f})"
             )
             too_many = stats.binomtest(hits, n_studies, 0.05, "greater").pvalue < 0.05 / N_ABSENT
             wrong |= hits < 0.85 * n_studies if effect in planted else too_many

@@ -1,5 +1,7 @@
 """Shrinkage LDA at every time point, equal to scikit-learn's with solver="lsqr"."""
 
+from itertools import product
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack, lstsq
@@ -8,6 +10,7 @@ from statespan.analysis.kernels.auc import decision_auc
 from statespan.analysis.kernels.trials import Trials, arrange_for_decoding, leave_each_out
 
 MIN_CHOLESKY_SHRINKAGE = 1e-9  # below it the covariance may be singular to rounding
+CACHED_VALUES = 40_000  # decision values ranked at once, so that they stay in the processor's cache
 
 
 def sliding_auc(X: ArrayLike, y: ArrayLike, folds: ArrayLike, shrinkage: float = 0.1) -> np.ndarray:
@@ -37,14 +40,18 @@ def generalizing_auc(X: ArrayLike, y: ArrayLike, folds: ArrayLike, shrinkage: fl
     fits = [_fit(block, trials, shrinkage) for block in trials.time_blocks()]
     weights, intercepts = (np.concatenate(parts, axis=1) for parts in zip(*fits, strict=True))
     _, n_times, n_rows, n_channels = weights.shape
-    centres = trials.data.mean(axis=0, dtype=float).T
+    # Each time has its own centre, which only the softmax over more than two classes notices.
+    centres = trials.data.mean(axis=0, dtype=float).T if n_rows > 1 else None
+    step = max(CACHED_VALUES // (n_rows * trials.counts.sum(axis=1).max()), 1)
+    parts = [slice(first, first + step) for first in range(0, n_times, step)]
     scores = np.zeros((n_times, n_times))
     for time, data in enumerate(data for block in trials.time_blocks() for data in block):
-        for index, fold in enumerate(trials.folds):
-            decisions = (weights[index].reshape(-1, n_channels) @ data[fold].T).reshape(n_times, n_rows, -1)
-            if n_rows > 1:  # each time has its own centre, which only a softmax notices
-                decisions += intercepts[index] + weights[index] @ (centres[time] - centres)[:, :, None]
-            scores[:, time] += decision_auc(decisions, trials.labels[fold])
+        for (index, fold), trained in product(enumerate(trials.folds), parts):
+            own = weights[index, trained]
+            decisions = (own.reshape(-1, n_channels) @ data[fold].T).reshape(len(own), n_rows, -1)
+            if centres is not None:
+                decisions += intercepts[index, trained] + own @ (centres[time] - centres[trained])[:, :, None]
+            scores[trained, time] += decision_auc(decisions, trials.labels[fold])
     return scores / len(trials.folds)
 
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from statespan.errors import StateSpanError
 
-TIMES_AT_ONCE = 8  # one cache line of each trial and channel
-TILE_VALUES = 4096
+TIMES_AT_ONCE = 25  # enough to read whole cache lines, without copying all of a long epoch
+TILE_VALUES = 512
 
 
 class KernelInputError(StateSpanError, ValueError):

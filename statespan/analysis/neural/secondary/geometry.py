@@ -1,6 +1,8 @@
 """Cross-run distances between bindings, as seen in flashes and as held in delays."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,13 +11,22 @@ from statespan.analysis.kernels import crossnobis
 from statespan.analysis.neural.contrasts import memory_weights, regression_weights, transition_weights
 from statespan.analysis.neural.design import Design
 from statespan.analysis.neural.epochs import Person
+from statespan.analysis.neural.evidence import scene_model
+
+
+class Signal(NamedTuple):
+    """The (epochs, channels, times) from which each part of a binding's pattern is estimated."""
+
+    carriers: np.ndarray
+    keys: np.ndarray
+    bindings: np.ndarray
 
 
 class Geometry:
     """Distances between bindings at one lock, in any signal that has its epochs."""
 
     def __init__(self, person: Person, lock: str) -> None:
-        self._person, self._lock = person, lock
+        self._person, self.lock = person, lock
         self._epochs = person.epochs(lock, person.settings.signal)
         self._weights = _regression_weights(person, lock, self._epochs.rows) if len(self._epochs.rows) else []
         self.runs = [
@@ -25,25 +36,37 @@ class Geometry:
         ]
 
     @cached_property
-    def sensors(self) -> np.ndarray:
-        return _whitened(self._epochs.data, np.array(self._person.info.get_channel_types()))
+    def sensors(self) -> Signal:
+        types = np.array(self._person.info.get_channel_types())
+        return self._signal(self._epochs.data, partial(_whitened, types=types))
 
     @cached_property
-    def eyes(self) -> np.ndarray:
-        data = self._person.epochs(self._lock, "eyes").data
-        return _whitened(data, np.arange(data.shape[1]))
+    def eyes(self) -> Signal:
+        data = self._person.epochs(self.lock, "eyes").data
+        return self._signal(data, partial(_whitened, types=np.arange(data.shape[1])))
 
-    @property
-    def agent_state(self) -> np.ndarray:
-        return _agent_state(self._person.design)[self._epochs.rows, :, None]
+    @cached_property
+    def agent_state(self) -> Signal:
+        return self._signal(_agent_state(self._person.design)[self._epochs.rows, :, None], np.asarray)
 
-    def distances(self, data: np.ndarray, runs: list[int]) -> np.ndarray:
+    def distances(self, signal: Signal, runs: list[int]) -> np.ndarray:
         """Return (times, pairs) across these runs."""
         if self._weights:
-            return _between_estimates(data, self._weights, [self._epochs.runs == run for run in runs])
+            return _between_estimates(signal, self._weights, [self._epochs.runs == run for run in runs])
         used = np.isin(self._epochs.runs, runs)
         visible = self._person.design.flash_visible[self._epochs.rows[used]]
-        return _between_flashes(data[used], visible, self._epochs.runs[used])
+        return _between_flashes(signal.bindings[used], visible, self._epochs.runs[used])
+
+    def _signal(self, data: np.ndarray, scale: Callable[[np.ndarray], np.ndarray]) -> Signal:
+        whole = scale(data)
+        if self.lock == "flash":
+            return Signal(whole, whole, whole)
+        # A binding is hidden about once a run, so all else that the epoch holds would drown its pattern.
+        # The model that removes it knows nothing of which carrier hides which key.
+        model = scene_model(self._person.design, self._epochs, "visible")
+        known = model.predictors
+        fitted = np.tensordot(known, model.patterns(known.T @ known, np.tensordot(known.T, data, 1)), 1)
+        return Signal(whole, whole, scale(data - fitted))
 
 
 def _whitened(data: np.ndarray, types: np.ndarray) -> np.ndarray:
@@ -78,7 +101,7 @@ def _between_flashes(data: np.ndarray, visible: np.ndarray, runs: np.ndarray) ->
     return distances
 
 
-def _between_estimates(data: np.ndarray, weights: list[np.ndarray], folds: list[np.ndarray]) -> np.ndarray:
+def _between_estimates(signal: Signal, weights: list[np.ndarray], folds: list[np.ndarray]) -> np.ndarray:
     """Where an epoch holds several bindings, estimate each one's pattern in each run by regression."""
     n_items = weights[0].shape[1]
     patterns = []
@@ -87,19 +110,18 @@ def _between_estimates(data: np.ndarray, weights: list[np.ndarray], folds: list[
         carriers, keys, bindings = (
             np.tensordot(part[fold], data[fold], (0, 0))
             * ((n_items - 1) ** (part.ndim - 1) * np.square(part).sum() / np.square(part[fold]).sum())
-            for part in weights
+            for part, data in zip(weights, signal, strict=True)
         )
-        patterns.append((carriers[:, None] + keys + bindings).reshape(-1, *data.shape[1:]))
+        patterns.append((carriers[:, None] + keys + bindings).reshape(-1, *keys.shape[1:]))
     fold_labels, conditions = np.divmod(np.arange(len(folds) * n_items**2), n_items**2)
     return crossnobis(np.concatenate(patterns), conditions, fold_labels)
 
 
 def _agent_state(design: Design) -> np.ndarray:
-    """Return (scenes, features): a flag for each carrier, key and binding that the agent really held."""
+    """Return (scenes, features): a flag for each key and each binding that the agent really held."""
     n_items = design.held.shape[1]
     state = np.zeros((len(design.scenes), n_items + 1, n_items))  # the last carrier is the unknown one
     for table, text in zip(state, design.scenes["remembered"], strict=True):
         for carrier, _, key in (pair.partition(":") for pair in text.split() if ":" in pair):
             table[-1 if carrier == "?" else int(carrier), int(key)] = 1
-    bound = state[:, :-1]
-    return np.hstack([bound.sum(axis=2), state.max(axis=1), bound.reshape(len(state), -1)])
+    return np.hstack([state.max(axis=1), state[:, :-1].reshape(len(state), -1)])

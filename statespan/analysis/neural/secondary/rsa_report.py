@@ -123,6 +123,7 @@ def _fit_chart(
     caption = (
         "Distances averaged over time and participants, and each model's fit with its 95% interval. Grey is "
         "the noise ceiling: the fit of the group's own mean. The gaze model is the same distances in a "
-        "person's eye channels. It is compared across halves of the runs, so its fit runs lower."
+        "person's eye channels, and the agent's those in what it really held. These two are compared "
+        "across halves of the runs, so their fits run lower."
     )
     return Chart(f"rsa-{kind}-models", caption, figure, table)
