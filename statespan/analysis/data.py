@@ -7,13 +7,14 @@ from itertools import groupby
 import pandas as pd
 
 from statespan.analysis.behaviour.scene_tables import scene_tables
+from statespan.analysis.behaviour.workspace_tables import workspace_tables
 from statespan.dataset.runs import Run, find_runs
 from statespan.dataset.study import Study
 from statespan.errors import StateSpanError
 from statespan.workers import Workers
 
 Tables = tuple[pd.DataFrame, pd.DataFrame]  # a row an episode, and a row a transition
-TABLES: dict[str, Callable[[pd.DataFrame], Tables]] = {"scene": scene_tables}
+TABLES: dict[str, Callable[[pd.DataFrame], Tables]] = {"scene": scene_tables, "workspace": workspace_tables}
 REHEARSAL = "human (rehearsal)"
 
 

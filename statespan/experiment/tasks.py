@@ -5,9 +5,10 @@ from typing import Any
 
 from statespan.experiment.scene.task import SceneTask
 from statespan.experiment.task import Task
+from statespan.experiment.workspace.task import WorkspaceTask
 from statespan.protocols.base import Protocol
 
-TASKS: dict[str, Callable[[Any, int], Task]] = {"scene": SceneTask}
+TASKS: dict[str, Callable[[Any, int], Task]] = {"scene": SceneTask, "workspace": WorkspaceTask}
 
 
 def make_task(protocol: Protocol, seed: int) -> Task:

@@ -8,9 +8,10 @@ from statespan.errors import StateSpanError, suggest
 from statespan.protocols.base import FORMAT, Protocol
 from statespan.protocols.scene import SceneProtocol
 from statespan.protocols.toml import read_toml, validate
+from statespan.protocols.workspace import WorkspaceProtocol
 
 BUILT_IN_FOLDER = Path(__file__).parent / "builtin"
-SCHEMAS: dict[str, type[Protocol]] = {"scene": SceneProtocol}
+SCHEMAS: dict[str, type[Protocol]] = {"scene": SceneProtocol, "workspace": WorkspaceProtocol}
 
 
 def built_in_names() -> list[str]:

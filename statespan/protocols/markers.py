@@ -31,11 +31,18 @@ CODES = {
     "choice": 41,
     "toggle": 42,
     "transition": 43,
-    "feedback": 44,
+    "briefing_response": 44,
+    "choice_response": 45,
+    "commit": 46,
+    "commit_response": 47,
+    "search": 48,
+    "search_response": 49,
     "practice_briefing": 50,
     "practice_choice": 51,
     "practice_toggle": 52,
     "practice_transition": 53,
+    "practice_briefing_response": 54,
+    "practice_choice_response": 55,
 }
 # (trial type, key_visible) -> the code of carrier 0 with key 0. Add 8 * carrier + key.
 BINDING_CODES = {("flash", 1): 64, ("flash", 0): 128, ("localiser_flash", 1): 192}

@@ -1,0 +1,19 @@
+"""The built-in agents of the workspace task, by name."""
+
+from collections.abc import Callable
+from typing import Any
+
+from statespan.experiment.agents import workspace
+from statespan.experiment.agents.workspace_adaptive import Adaptive
+
+BUILT_IN: dict[str, Callable[..., Any]] = {
+    "oracle": workspace.Oracle,
+    "reasoner": workspace.Reasoner,
+    "item-only": workspace.ItemOnly,
+    "recency": workspace.Recency,
+    "perseverator": workspace.Perseverator,
+    "random": workspace.Random,
+    "adaptive": Adaptive,
+    "additive": workspace.Additive,
+    "guesser": workspace.Guesser,
+}

@@ -1,0 +1,97 @@
+"""Checking a reply, and building the next workspace from it. A reply may be anything at all."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+from statespan.stimuli.workspace.facts import WORD, Fact
+from statespan.stimuli.workspace.views import Answer, Commit, Failure, Query, Ranking, Search, Step
+
+LONGEST_WORD = 12  # on average; so that a summary cannot hide its content in a few long words
+_CLAUSE_END = re.compile(r"[.;\n]")
+
+
+def _texts(value: Any, most: int) -> list[str]:
+    """Return an ordered collection of at most so many texts, as a list."""
+    if isinstance(value, str | Mapping | set | frozenset) or not isinstance(value, Iterable):
+        raise Failure("malformed")
+    items = [item for item, _ in zip(value, range(most + 1), strict=False)]
+    if not all(isinstance(item, str) for item in items):
+        raise Failure("malformed")
+    return list(map(str, items))
+
+
+def checked_ranking(reply: Any, step: Step) -> Ranking:
+    """Return the ranking, or raise Failure unless it names each fact on view once."""
+    order, derived = reply if isinstance(reply, Ranking) else (reply, ())
+    if not isinstance(derived, Sequence) or len(derived) > step.capacity:
+        raise Failure("malformed")
+    triples = [tuple(_texts(triple, 3)) for triple in derived]
+    if any(len(triple) != 3 for triple in triples):
+        raise Failure("malformed")
+    shown = {fact.id for fact in step.held + step.incoming}
+    aliases = {f"d{number + 1}" for number in range(len(triples) if step.may_derive else 0)}
+    order = _texts(order, len(shown) + len(aliases))
+    if set(order) - shown - aliases:
+        raise Failure("invented")
+    if len(set(order)) < len(order):
+        raise Failure("repeated")
+    if shown - set(order):
+        raise Failure("omitted")
+    return Ranking(order, triples)  # type: ignore[arg-type]
+
+
+def next_workspace(step: Step, order: Sequence[str], derived: Mapping[str, Fact]) -> tuple[Fact, ...]:
+    """Enforce the quota. Facts stay in the order in which they came, so a ranking carries nothing on."""
+    held = {fact.id: fact for fact in step.held}
+    new = {fact.id: fact for fact in step.incoming} | dict(derived)
+    if step.keep is None:
+        taken = [id_ for id_ in order if id_ in held or id_ in new][: step.capacity]
+    else:
+        taken = [id_ for id_ in order if id_ in held][: step.keep]
+        taken += [id_ for id_ in order if id_ in new][: step.capacity - step.keep]
+    return tuple(fact for id_, fact in (held | new).items() if id_ in taken)
+
+
+def checked_quota(reply: Any, view: Commit) -> int:
+    if not isinstance(reply, Integral) or reply not in view.options:
+        raise Failure("invalid")
+    return int(reply)
+
+
+def checked_search(reply: Any, view: Search) -> str | None:
+    if reply is not None and not (isinstance(reply, str) and reply in view.options):
+        raise Failure("invalid")
+    return reply and str(reply)
+
+
+def checked_answer(reply: Any, query: Query) -> Answer:
+    """A bare option is an answer that cites nothing."""
+    if isinstance(reply, str):
+        reply = Answer(reply)
+    if not isinstance(reply, tuple | list) or len(reply) != 2:
+        raise Failure("malformed")
+    if not isinstance(reply[0], str) or reply[0] not in query.options:
+        raise Failure("invalid")
+    cited = reply[1]
+    ordered = sorted(cited, key=str) if isinstance(cited, set | frozenset) else cited
+    return Answer(str(reply[0]), _texts(ordered, len(query.held) + len(query.brief.chain)))
+
+
+def within_budget(reply: Any, budget: int) -> str:
+    if not isinstance(reply, str):
+        raise Failure("malformed")
+    text = reply[: LONGEST_WORD * budget]
+    words = list(WORD.finditer(text))
+    return text[: words[budget].start()].rstrip() if len(words) > budget else text
+
+
+def sentences(facts: Iterable[Fact]) -> str:
+    return " ".join(f"{fact.subject} {fact.predicate} {fact.object}." for fact in facts)
+
+
+def stated_in(summary: str, facts: Iterable[Fact]) -> tuple[Fact, ...]:
+    """Return the facts whose two entities one clause of a summary names. Its wording is not judged."""
+    clauses = [set(WORD.findall(clause)) for clause in _CLAUSE_END.split(summary)]
+    return tuple(f for f in facts if any(f.subject in words and f.object in words for words in clauses))

@@ -1,0 +1,236 @@
+"""The workspace task's loop. It never asks who is responding."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from statespan.experiment.workspace import harness
+from statespan.experiment.workspace.evaluator import Evaluator, jaccard
+from statespan.experiment.workspace.interruption import Suspension
+from statespan.experiment.workspace.responder import Recorder, Responder, middle
+from statespan.protocols.workspace import WorkspaceProtocol
+from statespan.stimuli.workspace import views
+from statespan.stimuli.workspace.facts import TOKENS_PER_CARD, WORD, Fact, ids, write_cards
+from statespan.stimuli.workspace.schedule import Episode
+from statespan.stimuli.workspace.world import Question, Turn, World
+
+WORDS_PER_SENTENCE = 3
+LONGEST_LOGGED = 400
+
+
+class EpisodeLoop:
+    def __init__(
+        self,
+        protocol: WorkspaceProtocol,
+        episode: Episode,
+        responder: Responder,
+        recorder: Recorder,
+        yoked: Sequence[int] = (),
+    ) -> None:
+        self.protocol, self.episode, self.responder, self.recorder = protocol, episode, responder, recorder
+        self.evaluator, self.brief = Evaluator(episode.world), episode.world.brief
+        self.held: tuple[Fact, ...] = ()
+        self.summary: str | None = None  # only where the responder writes one
+        self.quotas: list[int] = []  # those that were chosen
+        self._yoked, self._won = iter(yoked), False
+        self._budget = protocol.harness.capacity * TOKENS_PER_CARD
+        self._plain = episode.policy == "summary"
+        self._tally: Counter[str] = Counter(calls=0, failed_calls=0, failed_steps=0)
+        self._common: dict[str, Any] = {}  # columns of every event
+        self._findings: dict[str, Any] = {}  # columns of the coming answers
+
+    def play(self) -> bool:
+        """Return whether the last answer was right and proven."""
+        world = self.episode.world
+        self._begin(world, self.episode.labels)
+        if self._plain and self.responder.writes_summaries:
+            self.summary = harness.sentences(sorted(world.start, key=lambda fact: fact.time))
+        if world.aside:
+            self._play_interrupted(world, world.aside)
+        else:
+            for turn in world.turns:
+                self._turn(turn)
+        return self._won
+
+    def _begin(self, world: World, labels: Mapping[str, Any]) -> None:
+        self.held, self.brief, self._common["step"] = world.start, world.brief, world.start_time
+        self.evaluator.note_held(self.held)
+        fields = {**labels, "goal": " ".join(self.brief.goal), "cards": write_cards(self.held)}
+        self._ask(views.Reading(self.brief, world.start_time, self.held), "briefing", fields)
+
+    def _play_interrupted(self, world: World, aside: World) -> None:
+        before = [turn for turn in world.turns if turn.time <= aside.start_time]
+        coverage = [self._turn(turn)["coverage"] for turn in before][-1]
+        suspension = Suspension(self.episode.labels["condition"], world, before[-1], self.held, coverage)
+        self._common["aside"] = 1
+        self._begin(aside, {})
+        for turn in aside.turns:
+            self._turn(turn)
+        del self._common["aside"]
+        offered = suspension.offered()
+        if suspension.condition == "workspace":
+            self.held = ()
+        back = Turn(aside.turns[-1].time + 1, offered, before[-1].chains)
+        for turn in (back, *world.turns[len(before) :]):
+            measures = self._transition(turn, suspension.shows_goal, returning=turn is back)
+            self._findings |= suspension.follow(self.held, measures["coverage"])
+            if turn.question:
+                self._query(turn.question, turn.time)
+
+    def _turn(self, turn: Turn) -> dict[str, Any]:
+        measures = self._transition(turn)
+        if turn.question:
+            self._query(turn.question, turn.time)
+        return measures
+
+    def _transition(self, turn: Turn, shows_goal: bool = True, returning: bool = False) -> dict[str, Any]:
+        self._common["step"], before, old_goal = turn.time, self.held, self.brief.goal
+        self.responder.confide(turn)
+        keep = None if returning else self._quota(turn.time)
+        if (goal := turn.goal if shows_goal else ()) != old_goal:
+            self.brief = replace(self.brief, goal=goal)
+        shown = {"goal": " ".join(goal), "on_view": ids(before), "cards": write_cards(turn.block)}
+        shown["restored"] = ids(turn.block) if returning else ""
+        chosen = self._rank(turn, keep, shown) if self.summary is None else self._summarise(turn, shown)
+        self._tally["failed_steps"] += bool(chosen.get("failure"))
+        measures = self.evaluator.transition(before, turn, self.held) | chosen
+        measures |= {"goal_overlap": jaccard(old_goal, goal), "failed": int(bool(chosen.get("failure")))}
+        measures |= {"held": ids(self.held), "carried_tokens": self._carried_tokens()}
+        outcome = views.Outcome(self.brief, turn.time, self.held if self.summary is None else (), self._plain)
+        self.recorder.show(outcome, self.protocol.timing.transition, "transition", self._common | measures)
+        return measures
+
+    def _carried_tokens(self) -> int:
+        if self.summary is not None:
+            return len(WORD.findall(self.summary))
+        return len(self.held) * (WORDS_PER_SENTENCE if self._plain else TOKENS_PER_CARD)
+
+    def _quota(self, time: int) -> int | None:
+        if self.episode.policy == "yoked":
+            return next(self._yoked)
+        if self.episode.policy != "commit":
+            return self.episode.keep
+        options = tuple(sorted(map(self.protocol.slots, self.protocol.design.overlaps)))
+        view = views.Commit(self.brief, time, self.held, self.protocol.harness.capacity, options)
+        quota, _ = self._ask(view, "commit", {}, harness.checked_quota, lambda quota: {"quota": quota})
+        self.quotas.append(middle(options) if quota is None else quota)
+        return self.quotas[-1]
+
+    def _rank(self, turn: Turn, keep: int | None, shown: dict[str, Any]) -> dict[str, Any]:
+        on_view, settings = self.held + turn.block, self.protocol.harness
+        capacity = self._budget // WORDS_PER_SENTENCE if self._plain else settings.capacity
+        if self.episode.policy == "full-history" or (keep is None and len(on_view) <= capacity):
+            _, outcome = self._ask(
+                views.Reading(self.brief, turn.time, self.held, turn.block), "choice", shown
+            )
+            self.held = on_view
+            return outcome
+        step = views.Step(
+            self.brief, turn.time, self.held, turn.block, capacity, keep, settings.derived_slots, self._plain
+        )
+        ranking, outcome = self._ask(step, "choice", shown | {"quota": keep}, harness.checked_ranking)
+        if ranking is None:
+            blind = np.random.default_rng([self.episode.labels["seed"], turn.time]).permutation(len(on_view))
+            self.held = harness.next_workspace(step, [on_view[index].id for index in blind], {})
+            return outcome
+        derived = self.evaluator.derive(step, ranking.derived)
+        self.held = harness.next_workspace(step, ranking.order, derived)
+        if candidates := self.episode.world.candidates:
+            self._findings["chosen"] = next(
+                (i for i, id_ in enumerate(candidates) if id_ in ids(self.held).split()), None
+            )
+        proposed = " ".join("{}({},{})".format(*triple) for triple in ranking.derived)[:LONGEST_LOGGED]
+        outcome |= {"ranking": " ".join(ranking.order), "n_derived": len(ranking.derived)}
+        outcome |= {"n_derived_valid": len(derived), "derived": proposed or None}
+        return outcome | {"cards": write_cards(derived.values()) or None}
+
+    def _summarise(self, turn: Turn, shown: dict[str, Any]) -> dict[str, Any]:
+        view = views.Notes(self.brief, turn.time, self.summary or "", turn.block, self._budget)
+        text, outcome = self._ask(
+            view, "choice", shown, lambda reply, _: harness.within_budget(reply, view.budget)
+        )
+        self.summary = view.summary if text is None else text
+        self.held = harness.stated_in(self.summary, self.episode.world.shown(turn.time))
+        return outcome | {"summary": self.summary}
+
+    def _retrieve(self, about: str, time: int, most: int) -> None:
+        searched: list[str] = []
+        n_held = len(self.held)
+        while len(searched) < most:
+            named = dict.fromkeys([about, *(fact.subject for fact in self.held)])
+            options = tuple(entity for entity in named if entity not in searched)
+            view = views.Search(self.brief, time, about, self.held, options, most - len(searched))
+            entity, _ = self._ask(
+                view, "search", {"about": about}, harness.checked_search, partial(self._look_up, time)
+            )
+            if entity is None:
+                break
+            searched.append(entity)
+        tokens = TOKENS_PER_CARD * (len(self.held) - n_held)
+        self._findings |= {"retrievals": len(searched), "retrieved_tokens": tokens}
+
+    def _look_up(self, time: int, entity: str | None) -> dict[str, Any]:
+        found = tuple(f for f in self.episode.world.shown(time) if f.object == entity and f not in self.held)
+        self.held += found
+        return {"searched": entity, "restored": ids(found) or None}
+
+    def _query(self, question: Question, time: int) -> None:
+        if self.episode.policy == "retrieval" and self.protocol.controls:
+            self._retrieve(question.about, time, self.protocol.controls.searches)
+        cites = self.summary is None
+        on_view = self.held if cites else ()
+        query = views.Query(
+            self.brief, time, question.about, on_view, question.options, self.summary, self._plain
+        )
+        scores: dict[str, Any] = {}
+
+        def score(answer: views.Answer | None) -> dict[str, Any]:
+            scores.update(self.evaluator.answer(question, time, self.held, answer, cites))
+            if answer:
+                scores.update(answer=answer.choice, answer_index=question.options.index(answer.choice))
+                scores["cited"] = " ".join(answer.cited)[:LONGEST_LOGGED] or None
+            return scores | self._findings | self._tally
+
+        asked = {
+            "about": question.about,
+            "options": " ".join(question.options),
+            "on_view": ids(on_view) or None,
+        }
+        self._ask(query, "query", asked, harness.checked_answer, score)
+        self._won = bool(scores["proof_valid"])
+        if self.episode.phase == "practice":
+            verdict = "right" if self._won else "unproven" if scores["correct"] else "wrong"
+            proof = tuple(fact.id for fact in question.proof if fact in self.held)
+            feedback = views.Feedback(self.brief, time, query, question.answer, proof, verdict)
+            self.recorder.show(feedback, self.protocol.timing.feedback, "feedback", self._common)
+
+    def _ask(
+        self,
+        view: views.View,
+        trial_type: str,
+        fields: Mapping[str, Any],
+        check: Callable[[Any, Any], Any] | None = None,
+        describe: Callable[[Any], Mapping[str, Any]] = lambda value: {},
+    ) -> tuple[Any, dict[str, Any]]:
+        """Show a view and record the reply. Return it checked, or None if it failed, and how that went."""
+        self.recorder.show(view, 0, trial_type, self._common | {k: v for k, v in fields.items() if v != ""})
+        onset = self.recorder.onset
+        reply = self.responder.respond(view, onset, self._pressed)
+        value, failure = None, reply.failure
+        if check and not failure:
+            try:
+                value = check(reply.value, view)
+            except views.Failure as reason:
+                failure = str(reason)
+        self._tally.update(calls=int(check is not None), failed_calls=int(failure is not None))
+        outcome = {"response_time": round(reply.time, 4), "failure": failure}
+        name = "response" if trial_type == "query" else f"{trial_type}_response"
+        self.recorder.mark(name, onset + reply.time, self._common | outcome | dict(describe(value)))
+        return value, outcome
+
+    def _pressed(self, time: float, fields: Mapping[str, Any]) -> None:
+        self.recorder.mark("toggle", time, self._common | dict(fields))

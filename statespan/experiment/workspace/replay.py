@@ -1,0 +1,116 @@
+"""Playing a visit in memory, and playing recorded choices again."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from statespan.dataset.journal import MemoryJournal
+from statespan.experiment.agents.workspace import Reasoner
+from statespan.experiment.offline import VirtualStage, make_header
+from statespan.experiment.sitting import Sitting
+from statespan.experiment.task import attempt_of
+from statespan.experiment.workspace.harness import sentences
+from statespan.experiment.workspace.responder import Responder
+from statespan.stimuli.workspace import views
+
+if TYPE_CHECKING:
+    from statespan.experiment.workspace.task import WorkspaceTask
+
+
+def play_in_memory(
+    task: "WorkspaceTask", responder: Responder, only: Collection[int] | None = None
+) -> pd.DataFrame:
+    """Return the events table of a visit, or of some of its episodes, with a `run` column and no times."""
+    log = MemoryJournal(make_header(task, participant="0", agent="", synthetic=True, protocol=""))
+    sitting = Sitting("", VirtualStage(), log)
+    for episode in task.episodes:
+        if only is None or episode.number in only:
+            with sitting.episode(attempt_of(episode)):
+                task.play(episode, responder, sitting)
+    events = log.journal.events
+    return pd.DataFrame([e.marker.rows()[0] | {"run": e.attempt.run, "interrupted": 0} for e in events])
+
+
+def _words(cell: Any) -> list[str]:
+    return cell.split() if isinstance(cell, str) else []
+
+
+class RecordedStep(NamedTuple):
+    episode: int
+    step: views.Step
+    chosen: frozenset[str]
+
+
+class Replay:
+    """An agent that repeats the choices in an events table, failures included, but derives nothing."""
+
+    def __init__(self, events: pd.DataFrame) -> None:
+        self.steps: list[RecordedStep] = []
+        self._rows: dict[tuple[str, int, int], list[dict[str, Any]]] = {}
+        self._episode = 0
+        kinds = ("transition", "response", "commit_response", "search_response")
+        for row in events[events.trial_type.isin(kinds)].to_dict("records"):
+            self._rows.setdefault((row["trial_type"], int(row["episode"]), int(row["step"])), []).append(row)
+
+    def for_episode(self, number: int, seed: int) -> "Replay":
+        self._episode = number
+        return self
+
+    def _row(self, trial_type: str, view: views.View) -> dict[str, Any]:
+        rows = self._rows.get((trial_type, self._episode, view.time))
+        row = rows.pop(0) if rows else {"failure": "not recorded"}
+        if isinstance(row.get("failure"), str):
+            raise views.Failure(row["failure"])
+        return row
+
+    def rank(self, step: views.Step) -> list[str]:
+        row = self._row("transition", step)
+        self.steps.append(RecordedStep(self._episode, step, frozenset(_words(row["held"]))))
+        return _words(row.get("ranking"))
+
+    def answer(self, query: views.Query) -> views.Answer:
+        row = self._row("response", query)
+        return views.Answer(row["answer"], _words(row.get("cited")))
+
+    def commit(self, view: views.Commit) -> int:
+        return int(self._row("commit_response", view)["quota"])
+
+    def search(self, view: views.Search) -> str | None:
+        return next(iter(_words(self._row("search_response", view).get("searched"))), None)
+
+
+def recorded_steps(task: "WorkspaceTask", events: pd.DataFrame) -> list[RecordedStep]:
+    """Return what was on view at each recorded choice of the main task, and what was taken."""
+    replay = Replay(events)
+    play_in_memory(task, task.seat(replay), set(events.episode[events.trial_type == "transition"]))
+    return replay.steps
+
+
+@dataclass
+class _Witness:
+    """Plays as the reasoner, writes summaries as a language model would, and keeps every view."""
+
+    agent: Reasoner
+    seen: list[views.View] = field(default_factory=list)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("rank", "answer", "commit", "search", "summarise"):
+            raise AttributeError(name)
+
+        def reply(view: Any) -> Any:
+            self.seen.append(view)
+            if name == "summarise":
+                return f"{sentences(view.incoming)} {view.summary}"
+            return view.options[0] if name == "commit" else getattr(self.agent, name)(view)
+
+        return reply
+
+
+def views_of_a_visit(task: "WorkspaceTask") -> list[views.View]:
+    """Return a view for each call that an agent will get, to estimate a cost from."""
+    witness = _Witness(Reasoner(np.random.default_rng(0)))
+    play_in_memory(task, task.seat(witness))
+    return witness.seen

@@ -1,0 +1,184 @@
+"""From a protocol and a participant's seed to the episodes in their order."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statespan.errors import StateSpanError
+from statespan.protocols.base import content_hash
+from statespan.protocols.workspace import WorkspaceProtocol
+from statespan.protocols.workspace_cells import DEVELOPMENT_SEEDS, Cell, Recipe, families, recipes
+from statespan.stimuli.scene.transitions import sample
+from statespan.stimuli.workspace.builder import Builder
+from statespan.stimuli.workspace.imposed import ablated_world, matched_world, synergy_world
+from statespan.stimuli.workspace.names import Names
+from statespan.stimuli.workspace.streams import interrupted_world, job_world, standing_world
+from statespan.stimuli.workspace.world import Rejected, World, verify
+
+DRAFTS = 200
+RING_TEMPLATE = "relay"  # its second link joins entities of one kind, so it can be reversed
+PRACTICE_SEEDS = 2 * 10**9  # beyond any protocol's
+PRACTICE_TRANSITIONS = 2
+
+
+@dataclass(frozen=True)
+class Episode:
+    phase: str
+    run: int
+    number: int
+    world: World
+    policy: str
+    keep: int | None
+    labels: dict[str, Any]
+    yoked_to: int | None = None  # the episode whose quotas this one gets
+
+
+@dataclass(frozen=True)
+class Schedule:
+    episodes: tuple[Episode, ...]
+    rejected: Counter[str]  # drafts of worlds, by reason
+
+    @cached_property
+    def hash(self) -> str:
+        return content_hash([(e.run, e.world.hash, e.policy, e.keep, e.labels) for e in self.episodes])
+
+
+class Plan(NamedTuple):
+    """How to make a world from a builder."""
+
+    make: Callable[..., World]
+    arguments: tuple[Any, ...] = ()
+
+
+class _Showing(NamedTuple):
+    regime: str
+    seed: int
+    cell: Cell
+    sample: int
+    naming: int
+
+
+@lru_cache(maxsize=4096)
+def make_world(recipe: Recipe, seed: int, plan: Plan, naming: int = 0) -> tuple[World, tuple[str, ...]]:
+    """Return a world that the rule engine accepts, and why each earlier draft was rejected."""
+    reversal = plan.arguments[:1] == ("reversal",)
+    template = RING_TEMPLATE if reversal else recipe.templates[seed % len(recipe.templates)]
+    reasons = []
+    for draft in range(DRAFTS):
+        rng, for_ids, for_names = (np.random.default_rng([seed, draft, n]) for n in (0, 1, 2 + naming))
+        try:
+            world = plan.make(
+                Builder(recipe, template, rng, Names(for_names), Names(for_ids)), *plan.arguments
+            )
+            verify(world, recipe.depth)
+            return world, tuple(reasons)
+        except Rejected as reason:
+            reasons.append(str(reason))
+    raise StateSpanError(
+        f"No world can be made from seed {seed}: in {DRAFTS} drafts, {Counter(reasons).most_common(1)[0][0]}. "
+        "Choose a calmer regime, or fewer transitions."
+    )
+
+
+def _plan(protocol: WorkspaceProtocol, labels: dict[str, Any]) -> Plan:
+    if protocol.relational_core:
+        return Plan(matched_world, (labels["condition"], labels["matching"]))
+    if protocol.ablation:
+        return Plan(ablated_world, (labels["condition"], labels["lag"]))
+    if protocol.synergy:
+        cues = (labels["cue_a"], labels["cue_b"], labels["cue_c"])
+        return Plan(synergy_world, (labels["condition"], cues, labels["removed"]))
+    if protocol.interruption:
+        return Plan(interrupted_world, (protocol.interruption.after, protocol.interruption.length))
+    return Plan(job_world if protocol.horizon else standing_world)
+
+
+def make_schedule(protocol: WorkspaceProtocol, seed: int) -> Schedule:
+    """The protocol's seeds make the worlds. The participant's seed only orders and counterbalances them."""
+    regimes, showings = recipes(protocol), _showings(protocol, seed)
+    episodes: list[Episode] = []
+    rejections, commits = {}, {}
+    for number, showing in enumerate(showings):
+        recipe, cell, plan = regimes[showing.regime], showing.cell, _plan(protocol, showing.cell.labels)
+        world, rejections[recipe, showing.seed, plan] = make_world(recipe, showing.seed, plan, showing.naming)
+        keep = None if cell.overlap is None else protocol.slots(cell.overlap)
+        labels = _labels(protocol, showing.regime, recipe, showing.seed, world, keep)
+        labels |= {"sample": showing.sample, **cell.labels, **world.labels}
+        pair = (showing.regime, showing.seed, showing.sample)
+        if cell.policy == "commit":
+            commits[pair] = number
+        yoked_to = commits[pair] if cell.policy == "yoked" else None
+        run = 1 + number * protocol.design.runs // len(showings)
+        episodes.append(Episode("main", run, number, world, cell.policy, keep, labels, yoked_to))
+    return Schedule(tuple(episodes), Counter(reason for own in rejections.values() for reason in own))
+
+
+def _showings(protocol: WorkspaceProtocol, seed: int) -> list[_Showing]:
+    """Twins come in different passes over the worlds, in an order that rotates with world and participant."""
+    design, rng = protocol.design, np.random.default_rng(seed)
+    groups = list(enumerate(product(recipes(protocol), families(protocol))))
+    size = len(groups[0][1][1])
+    showings: list[_Showing] = []
+    for repeat, turn in product(range(design.samples), range(size if design.twins == "all" else 1)):
+        one_pass = []
+        for (group, (regime, family)), index in product(groups, range(design.seeds)):
+            # With one twin each, a stride keeps a few seeds from meeting only neighbouring conditions.
+            which = (turn + index * _stride(size, design.twins) + group + seed) % size
+            naming = 1 + (repeat * len(groups) + group) * size + which if design.relabel else 0
+            one_pass.append(_Showing(regime, design.first_seed + index, family[which], repeat, naming))
+        showings += sample(rng, one_pass)
+    return _commit_before_yoked(showings)
+
+
+def _stride(size: int, twins: str) -> int:
+    if twins == "all" or size <= 8:
+        return 1
+    return next(step for step in range(size // 7, size) if np.gcd(step, size) == 1)
+
+
+def _commit_before_yoked(showings: list[_Showing]) -> list[_Showing]:
+    places = {(s.regime, s.seed, s.sample, s.cell.policy): place for place, s in enumerate(showings)}
+    for (*pair, policy), yoked in places.items():
+        if policy == "yoked" and (commit := places[(*pair, "commit")]) > yoked:  # type: ignore[index]
+            showings[yoked], showings[commit] = showings[commit], showings[yoked]
+    return showings
+
+
+def _labels(
+    protocol: WorkspaceProtocol, regime: str, recipe: Recipe, seed: int, world: World, keep: int | None
+) -> dict[str, Any]:
+    return {
+        "seed": seed,
+        "development": int(seed in DEVELOPMENT_SEEDS),
+        "template": world.template,
+        "experiment": protocol.experiment,
+        "regime": regime,
+        "overlap": None if keep is None else round(keep / recipe.capacity, 4),
+        "capacity": recipe.capacity,
+        "depth": recipe.depth,
+        "chains": recipe.chains,
+        "n_options": recipe.n_options,
+        "volatility": recipe.volatility,
+        "horizon": recipe.horizon,
+    }
+
+
+def practice_episode(protocol: WorkspaceProtocol, level: int, number: int) -> Episode:
+    """Return a short episode that can be won, in which `level` critical facts change at each transition."""
+    first = next(iter(recipes(protocol).values()))
+    recipe = replace(
+        first,
+        transitions=PRACTICE_TRANSITIONS,
+        block=max(first.block, first.depth + 1),
+        replaced=(level,),
+        **dict.fromkeys(("period", "invalidation", "horizon", "query_every")),
+    )
+    keep = recipe.capacity - min(level + 1, recipe.capacity - recipe.chains * recipe.depth + level)
+    world, _ = make_world(recipe, PRACTICE_SEEDS + number, Plan(standing_world))
+    labels = _labels(protocol, "practice", recipe, PRACTICE_SEEDS + number, world, keep)
+    return Episode("practice", 0, number, world, "fixed", keep, labels)
