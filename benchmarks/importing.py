@@ -21,9 +21,8 @@ from statespan.dataset.journal import read_journal
 from statespan.dataset.runs import find_runs
 from statespan.dataset.study import Study
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "dataset"))
-import faults
-import lab
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.dataset import faults, lab
 
 SFREQ, N_CHANNELS = 1000, 64
 NAMES = [f"E{number}" for number in range(N_CHANNELS)]

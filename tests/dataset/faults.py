@@ -1,10 +1,10 @@
 """Trigger records with random faults, and the truth to check their alignment against."""
 
 import numpy as np
-from lab import resume, times_and_codes, trigger_recording
 
 from statespan.dataset.alignment import Sent, align
 from statespan.errors import StateSpanError
+from tests.dataset.lab import resume, times_and_codes, trigger_recording
 
 RATES = [128.0, 250.0, 256.0, 500.0, 512.0, 1000.0, 2048.0]
 

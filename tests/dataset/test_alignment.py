@@ -2,14 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from faults import faulty_case, judge, other_person
-from lab import blank_raw, make_journal, resume, times_and_codes, trigger_recording
 
 from statespan.dataset.alignment import align
 from statespan.dataset.journal import Attempt, Event
 from statespan.dataset.recording import RecordedEvent, Recording
 from statespan.errors import StateSpanError
 from statespan.protocols.markers import Marker
+from tests.dataset.faults import faulty_case, judge, other_person
+from tests.dataset.lab import blank_raw, make_journal, resume, times_and_codes, trigger_recording
 
 SFREQ = 500.0
 

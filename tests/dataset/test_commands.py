@@ -4,12 +4,12 @@ import json
 
 import numpy as np
 import pytest
-from lab import export, pulse_data, snapshot, times_and_codes, visit_streams, write_xdf
 
 from statespan.cli import main
 from statespan.dataset.journal import read_journal
 from statespan.dataset.runs import find_runs
 from statespan.dataset.study import Study, Visit
+from tests.dataset.lab import export, pulse_data, snapshot, times_and_codes, visit_streams, write_xdf
 
 
 def call(*arguments):

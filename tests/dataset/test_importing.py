@@ -12,7 +12,14 @@ import mne_bids
 import numpy as np
 import pandas as pd
 import pytest
-from lab import (
+
+from statespan.dataset.importing import store_visit
+from statespan.dataset.participants import read_participants
+from statespan.dataset.readers import read_recording
+from statespan.dataset.recording import RecordedEvent, Recording
+from statespan.dataset.runs import find_runs
+from statespan.errors import StateSpanError
+from tests.dataset.lab import (
     export,
     make_journal,
     pulse_data,
@@ -23,13 +30,6 @@ from lab import (
     visit_streams,
     write_xdf,
 )
-
-from statespan.dataset.importing import store_visit
-from statespan.dataset.participants import read_participants
-from statespan.dataset.readers import read_recording
-from statespan.dataset.recording import RecordedEvent, Recording
-from statespan.dataset.runs import find_runs
-from statespan.errors import StateSpanError
 
 SFREQ = 250.0
 

@@ -1,9 +1,9 @@
 import pytest
-from lab import make_journal
 
 from statespan.dataset.importing import store_visit
 from statespan.dataset.participants import participant_files, read_participants
 from statespan.errors import StateSpanError
+from tests.dataset.lab import make_journal
 
 CLEAN = "participant_id\tagent\tsynthetic\tnote\tcode\nsub-007\thuman\tfalse\tZoë, left\t0012\n"
 

@@ -4,13 +4,13 @@ from collections import Counter
 import mne
 import numpy as np
 import pytest
-from lab import export, pulse_data
 
 from statespan.dataset.overview import describe_recording
 from statespan.dataset.readers import read_recording
 from statespan.dataset.readers.triggers import find_steps, text_event
 from statespan.errors import StateSpanError
 from statespan.protocols.amplifier import AmplifierSettings, volts_per_unit
+from tests.dataset.lab import export, pulse_data
 
 
 def indexed(recording, source=None):

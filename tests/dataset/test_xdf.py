@@ -4,12 +4,12 @@ from collections import Counter
 import mne
 import numpy as np
 import pytest
-from lab import stream, write_xdf
 
 from statespan.dataset.readers import read_recording
 from statespan.dataset.readers.sample_clock import fit_sample_clock
 from statespan.errors import StateSpanError
 from statespan.protocols.amplifier import AmplifierSettings
+from tests.dataset.lab import stream, write_xdf
 
 
 def samples(recording):

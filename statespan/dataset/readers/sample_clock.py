@@ -42,7 +42,7 @@ def fit_sample_clock(stamps: np.ndarray, sfreq: float) -> SampleClock:
     """Fit the clock. pyxdf would draw one line across a dropout of under a second, and shift all events."""
     steps = np.diff(stamps)
     sure = np.flatnonzero(np.abs(steps) > max(SURE_BREAK, 5 / sfreq)) + 1
-    block = max(round(sfreq), 25)
+    block: int = max(round(sfreq), 25)
     starts = []
     for start, stop in pairwise([0, *sure, len(stamps)]):
         starts += [start, *(start + _find_dropouts(stamps[start:stop], block))]
@@ -77,7 +77,7 @@ def _find_dropouts(stamps: np.ndarray, block: int) -> np.ndarray:
     # A lower quantile than the median would miss slow jitter, a higher one frequent dropouts.
     least = max(0.75 * period, 8 * float(np.quantile(np.abs(changes), 0.6)))
     found: set[int] = set()
-    for index in np.flatnonzero(np.abs(changes) > least / 2):
+    for index in np.flatnonzero(np.abs(changes) > least / 2).tolist():
         start = max(index - 2, 0) * block
         found.update(start + _lasting_steps(lateness[start : (index + 2) * block], least, block))
     return np.array(sorted(found), dtype=int)
