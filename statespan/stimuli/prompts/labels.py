@@ -6,7 +6,7 @@ import numpy as np
 
 from statespan.protocols.llm import LanguageModel
 
-ALPHABETS = ("aeiou", "bcdfghjklmnpqrstvwxyz", digits)
+VOWELS, CONSONANTS = "aeiou", "bcdfghjklmnpqrstvwxyz"
 
 
 class Labels:
@@ -18,16 +18,19 @@ class Labels:
     def __init__(self, settings: LanguageModel, seed: int) -> None:
         rng = np.random.default_rng(seed)
         swaps: dict[str, str] = {}
-        for alphabet in ALPHABETS:
+        for alphabet in (VOWELS, CONSONANTS, digits):
             cycle = "".join(rng.permutation(list(alphabet)))
             for case in (cycle, cycle.upper()):
                 swaps |= zip(case, case[1:] + case[0], strict=True)
-        table = str.maketrans(swaps)
+        table = str.maketrans("".join(swaps), "".join(swaps.values()))
         self._entities = table if settings.relabel_entities else {}
         self._predicates = table if settings.rename_predicates else {}
 
     def entity(self, name: str) -> str:
         return name.translate(self._entities)
+
+    def original(self, entity: str) -> str:
+        return entity.translate({new: old for old, new in self._entities.items()})
 
     def predicate(self, name: str) -> str:
         return name.translate(self._predicates)

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from statespan.protocols.llm import LanguageModel
 from statespan.stimuli.prompts.labels import Labels
 from statespan.stimuli.prompts.prompt import Paraphrase, Prompt, Schema, list_of, one_of, quoted, record
-from statespan.stimuli.workspace.views import Atom, Brief, Commit, Fact, Notes, Query, Rule, Search, Step
+from statespan.stimuli.prompts.summaries import SummaryLabels
+from statespan.stimuli.workspace.facts import Atom, Fact, Rule
+from statespan.stimuli.workspace.views import Brief, Commit, Notes, Query, Search, Step
 
 View = Step | Commit | Notes | Search | Query
 MOST_DERIVED = 2
@@ -16,6 +18,7 @@ NO_SEARCH = "no look-up"
 class WorkspacePrompts:
     def __init__(self, settings: LanguageModel, seed: int) -> None:
         self._words, self._labels = Paraphrase("workspace", settings, seed), Labels(settings, seed)
+        self.summaries = SummaryLabels(self._labels)
 
     def prompt(self, view: View) -> Prompt:
         match view:
@@ -91,7 +94,8 @@ class WorkspacePrompts:
         return self._words.say("question", relation=self._relation(view.brief.asks, "?X", view.about))
 
     def _summary(self, text: str) -> str:
-        return self._words.block("summary", [json.dumps(text, ensure_ascii=False)] if text else [])
+        shown = self.summaries.for_model(text)
+        return self._words.block("summary", [json.dumps(shown, ensure_ascii=False)] if shown else [])
 
     def _facts(self, heading: str, facts: Sequence[Fact], **values: object) -> str:
         lines = (self._words.say("fact", id=f.id, relation=self._atom(f), time=f.time) for f in facts)

@@ -38,7 +38,8 @@ class WorkspaceModel:
 
     def summarise(self, view: Notes) -> str:
         # It goes into events.tsv, where a spreadsheet would take these signs for the start of a formula.
-        return printable(self._ask(view)["summary"]).lstrip("=+-@ ")
+        text = printable(self._ask(view)["summary"]).lstrip("=+-@ ")
+        return self.prompts.summaries.for_harness(text)
 
     def search(self, view: Search) -> str | None:
         return self.prompts.entities(view.options).get(self._ask(view)["look_up"])

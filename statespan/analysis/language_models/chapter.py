@@ -1,0 +1,177 @@
+"""The report's chapter on language models."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from statespan.analysis.data import StudyData
+from statespan.analysis.language_models.audit import StudyAudit, audit_study
+from statespan.analysis.report.parts import Chapter, Finding, Section, Table
+from statespan.dataset.calls import AGENT_PREFIX, FAILURES, MODEL_CHANGED, Call, printable, read_calls
+from statespan.dataset.journal import Header
+from statespan.dataset.study import Study, Visit
+from statespan.protocols.llm import LanguageModel
+
+EXAMPLES, LONGEST_EXAMPLE, MOST_PROBLEMS = 2, 300, 50
+COLUMNS = [
+    "kind",
+    "failure",
+    "prompt_tokens",
+    "reply_tokens",
+    "retries",
+    "seconds",
+    "model_id",
+    "fingerprint",
+]
+
+
+def analyse_language_models(data: StudyData) -> Chapter:
+    headers = {run.visit: run.provenance.header for run in data.runs if run.agent.startswith(AGENT_PREFIX)}
+    if not headers:
+        return Chapter()
+    logged = _call_table(data.study, headers)
+    calls = logged[logged.failure != MODEL_CHANGED]
+    audit = audit_study(data.study)
+    audited = {visit.visit for visit in audit.visits}
+    unaudited = [visit.stem for visit in headers if visit not in audited]
+    finding = _finding(audit, unaudited)
+    models = {str(agent): _totals(own) | _identity(own) for agent, own in calls.groupby("agent")}
+    summary = audit.summary() | {"passed": finding.verdict == "passed"}
+    warnings = [*_identity_warnings(logged), *_mixed_settings(list(headers.values()))]
+    warnings += [
+        f"{totals['failure_rate']:.1%} of the replies of {agent} failed. They stay in every denominator."
+        for agent, totals in models.items()
+        if totals["failed"]
+    ]
+    warnings += [
+        f"{name} is of a visit that `statespan simulate` has yet to finish." for name in audit.unfinished
+    ]
+    if not summary["passed"]:
+        warnings.insert(0, f"Do not rely on the language models' scores. Leakage audit: {finding.reason}")
+    return Chapter(
+        results={"language_models": {"agents": models, "audit": summary}},
+        findings=[finding],
+        sections=[Section("Language models", "quality", _content(calls, audit, finding), synthetic=True)],
+        methods=list(dict.fromkeys(map(_method, headers.values()))),
+        warnings=warnings,
+    )
+
+
+def _call_table(study: Study, headers: dict[Visit, Header]) -> pd.DataFrame:
+    rows = [
+        [header.agent, header.protocol, *(getattr(call, name) for name in COLUMNS), _example(call)]
+        for visit, header in headers.items()
+        for call in read_calls(study.call_log_path(visit))
+    ]
+    return pd.DataFrame(rows, columns=["agent", "protocol", *COLUMNS, "reply"])
+
+
+def _example(call: Call) -> str:
+    return printable((call.refusal or call.reply or "")[:LONGEST_EXAMPLE]) if call.failure else ""
+
+
+def _totals(calls: pd.DataFrame) -> dict[str, Any]:
+    failed = int(calls.failure.notna().sum())
+    tokens = {name: calls[name].dropna() for name in ("prompt_tokens", "reply_tokens")}
+    return {
+        "calls": len(calls),
+        "failed": failed,
+        "failure_rate": failed / len(calls),
+        **{kind: int((calls.failure == kind).sum()) for kind in FAILURES},
+        **{name: int(counts.sum()) if len(counts) else None for name, counts in tokens.items()},
+        "retries": int(calls.retries.sum()),
+    }
+
+
+def _identity(calls: pd.DataFrame) -> dict[str, list[str]]:
+    return {f"{name}s": sorted(set(calls[name].dropna()) - {""}) for name in ("model_id", "fingerprint")}
+
+
+def _identity_warnings(logged: pd.DataFrame) -> list[str]:
+    warnings = []
+    for agent, own in logged.groupby("agent"):
+        used = own[own.failure != MODEL_CHANGED]
+        ids, fingerprints = _identity(used).values()
+        if len(ids) != 1:
+            warnings.append(
+                f"The replies of {agent} name {len(ids)} models, so they may not be of one model."
+            )
+        if len(fingerprints) > 1:
+            warnings.append(
+                f"The server of {agent} gave {len(fingerprints)} fingerprints: its software changed."
+            )
+        if len(used) < len(own):
+            warnings.append(
+                f"{agent} was stopped by a change of model. The other model's replies are not used."
+            )
+    return warnings
+
+
+def _settings(header: Header) -> LanguageModel:
+    return LanguageModel.model_validate(header.settings.get("llm", {}))
+
+
+def _mixed_settings(headers: Sequence[Header]) -> list[str]:
+    seen: dict[tuple[str, str], set[str]] = {}
+    for header in headers:
+        seen.setdefault((header.agent, header.protocol), set()).add(str(_settings(header).asked_settings()))
+    return [
+        f"{agent} played {protocol} with {len(versions)} different [llm] tables, which the results pool."
+        for (agent, protocol), versions in seen.items()
+        if len(versions) > 1
+    ]
+
+
+def _finding(audit: StudyAudit, unaudited: list[str]) -> Finding:
+    summary, reason = audit.summary(), audit.verdict()
+    if unaudited:
+        reason += f" {len(unaudited)} visit(s) have no journal in sourcedata, such as {unaudited[0]}."
+    verdict = (
+        "failed" if summary["leaks"] else "passed" if summary["passed"] and not unaudited else "withheld"
+    )
+    return Finding("Did the language models' prompts pass the leakage audit?", verdict, reason)
+
+
+def _content(calls: pd.DataFrame, audit: StudyAudit, finding: Finding) -> list[str | Table]:
+    content: list[str | Table] = [f"Leakage audit: {finding.verdict}. {finding.reason}"]
+    if problems := audit.problems():
+        caption = "The audit's first problems. `statespan audit --json` lists all."
+        content.append(Table(caption, pd.DataFrame(problems[:MOST_PROBLEMS])))
+    if calls.empty:
+        return content
+    served = [
+        {"agent": agent} | {name: ", ".join(values) or None for name, values in _identity(own).items()}
+        for agent, own in calls.groupby("agent")
+    ]
+    rates = [
+        {"agent": agent, "protocol": protocol, "call": kind} | _totals(own)
+        for (agent, protocol, kind), own in calls.groupby(["agent", "protocol", "kind"])
+    ]
+    content.append(Table("The models, as their servers named them.", pd.DataFrame(served)))
+    caption = (
+        "Calls. Failed replies stay in every denominator. Retries are the server's faults, not the model's."
+    )
+    content.append(Table(caption, pd.DataFrame(rates)))
+    if len(failed := calls.dropna(subset="failure").groupby(["agent", "failure"]).head(EXAMPLES)):
+        content.append(
+            Table("How the first failed replies begin.", failed[["agent", "kind", "failure", "reply"]])
+        )
+    return content
+
+
+def _method(header: Header) -> str:
+    settings = _settings(header)
+    temperature = "the server's default" if "temperature" in settings.omit else f"{settings.temperature:g}"
+    wording = (
+        "rotating paraphrases" if settings.paraphrase == "rotate" else f"paraphrase {settings.paraphrase}"
+    )
+    shown = [wording]
+    shown += ["relabelled entities"] * settings.relabel_entities + [
+        "renamed predicates"
+    ] * settings.rename_predicates
+    state = f", carrying at most {settings.state_slots} pairs that it wrote itself"
+    return (
+        f"{header.agent} played {header.protocol} in stateless calls{state * (header.settings['task'] == 'scene')} "
+        f"(temperature {temperature}, at most {settings.max_tokens} tokens a reply, {', '.join(shown)})."
+    )

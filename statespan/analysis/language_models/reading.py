@@ -1,0 +1,40 @@
+"""A logged request as plain text. The audit knows nothing of how a prompt was put together."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from statespan.dataset.calls import Call, Place
+
+LONGEST_EVIDENCE = 160
+
+
+@dataclass(frozen=True)
+class Problem:
+    place: Place
+    kind: Literal["leak", "unverified"]
+    what: str
+
+
+def leak(call: Call, what: str, line: str) -> Problem:
+    return Problem(call.place, "leak", f"{what} in {line[:LONGEST_EVIDENCE]!a}")
+
+
+def not_found(call: Call, what: str) -> Problem:
+    """A reader that misses what must be there would miss a leak too."""
+    return Problem(call.place, "unverified", f"{what} should be in the prompt, and was not found")
+
+
+def request_lines(call: Call) -> list[str]:
+    """Return all that was sent: the messages, and the parameters with the reply's schema."""
+    values = [value for message in call.messages for value in message.values()] + [call.parameters]
+    texts = (value if isinstance(value, str) else json.dumps(value, indent=0) for value in values)
+    return [line for text in texts for line in text.splitlines()]
+
+
+def conversations(calls: Iterable[Call]) -> Iterator[Problem]:
+    for call in calls:
+        roles = [message.get("role") for message in call.messages]
+        if roles != ["system", "user"]:
+            yield Problem(call.place, "leak", f"the call is not stateless: its messages are {roles!a:.100}")
