@@ -1,6 +1,6 @@
 """Time and memory of `statespan analyze` for one person's hour: python benchmarks/neural_hour.py [--quick]
 
-The hour is the `scene` protocol with default analysis settings, simulated as 64 channels at 1 kHz.
+The hour is a localiser and 15 runs of the scene task at 64 channels and 1 kHz, with default settings.
 It exits non-zero if a target is missed. Peak memory is read as Linux reports it.
 """
 
@@ -18,7 +18,7 @@ PROTOCOL = """
 format = 1
 task = "scene"
 design.runs = {runs}
-localiser.repeats = 11
+localiser.repeats = 8
 simulation = {{ eeg_channels = 64, sampling_rate = 1000 }}
 """
 
@@ -36,11 +36,11 @@ def statespan(*arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="two runs in place of ten")
+    parser.add_argument("--quick", action="store_true", help="two runs in place of fifteen")
     quick = parser.parse_args().quick
     with tempfile.TemporaryDirectory() as scratch:
         protocol, study = Path(scratch, "hour.toml"), Path(scratch, "study")
-        protocol.write_text(PROTOCOL.format(runs=2 if quick else 10), encoding="utf-8")
+        protocol.write_text(PROTOCOL.format(runs=2 if quick else 15), encoding="utf-8")
         statespan("init", study, "--protocol", protocol)
         statespan("simulate", study, "--agent", "reasoner", "--participants", 1, "--eeg", "binding")
         sidecars = [

@@ -113,8 +113,8 @@ def pattern_strength(epochs: "Epochs", model: ForwardModel) -> np.ndarray:
     """
     data = _channels_last(epochs)
     odd = np.unique(epochs.runs, return_inverse=True)[1] % 2 == 1
-    first, second = (model.patterns(*_sums(model.predictors[half], data[half])[:2]) for half in (odd, ~odd))
-    first, second = (_wanted(patterns, model.n_items) for patterns in (first, second))
+    halves = [model.patterns(*_sums(model.predictors[half], data[half])[:2]) for half in (odd, ~odd)]
+    first, second = (_wanted(patterns, model.n_items) for patterns in halves)
     strength = np.array([(a * b).mean(axis=(0, 1)) for a, b in zip(first, second, strict=True)])
     variance = data.var(axis=0).mean(axis=0)
     return np.divide(strength, variance, out=np.zeros_like(strength), where=variance > 0)

@@ -15,9 +15,8 @@ def describe_methods(protocol: SceneProtocol, sensor_types: set[str]) -> list[st
     settings = protocol.analysis
     low, high = settings.alpha_band
     signal = "The signal" if settings.signal == "voltage" else f"Log alpha power ({low:g}-{high:g} Hz)"
-    windows = " and ".join(
-        "{:g}-{:g} s from the {}".format(*window(protocol, lock), lock) for lock in settings.locks
-    )
+    spans = {lock: window(protocol, lock) for lock in settings.locks}
+    windows = " and ".join(f"{start:g}-{stop:g} s from the {lock}" for lock, (start, stop) in spans.items())
     correction = "cluster mass (threshold p < 0.05)" if settings.correction == "cluster" else "the largest t"
     return [
         _describe_preprocessing(settings.preprocessing, sensor_types),

@@ -143,7 +143,7 @@ def descriptive_results(person: Person, evidence: Mapping[str, Evidence]) -> Res
 
 def other_choices(person: Person) -> Result:
     """Return the memory tests with every signal and source of patterns, each summed over episodes."""
-    result = {}
+    result: Result = {}
     for lock in usable_locks(person):
         rows = person.epochs(lock).rows
         weights = {test: memory_weights(person.design, rows, test, person.settings) for test in TESTS}

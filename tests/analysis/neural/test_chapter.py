@@ -103,11 +103,10 @@ def test_the_headline_figure_has_what_the_agents_kept(original):
     assert set(charts["neural-similarity"].table.measure) == {"decoded", "memory", "kept by reasoner"}
 
 
-def test_the_map_shows_where_the_patterns_were_planted(original):
+def test_the_map_has_the_nose_up_and_left_on_the_left(original):
     (section,) = [each for each in original[1].sections if each.title == "Sensor maps"]
     table = section.content[0].table.set_index("channel")
     assert table.y["Fp1"] > 0 > table.y["O1"] and table.x["C4"] > 0 > table.x["C3"]
-    assert table["visible keys"].mean() > 0
 
 
 def test_saved_epochs_open_in_mne_with_their_scenes(original):

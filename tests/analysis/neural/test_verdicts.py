@@ -9,6 +9,8 @@ from statespan.analysis.neural.cohort import gather, records, without_episodes
 from statespan.analysis.neural.continuity import group_half_life, person_half_lives
 from statespan.analysis.neural.in_memory import analyse_runs
 from statespan.analysis.neural.inference import mean_interval
+from statespan.analysis.neural.person import sensor_maps
+from statespan.analysis.neural.preprocessing import prepare_person
 from statespan.analysis.neural.similarity import slopes_by_person
 from statespan.analysis.neural.verdicts import reach_verdicts
 from tests.analysis.neural.planter import MEMORY_SPAN, Plant, cohort, protocol, recorded_runs, results
@@ -164,11 +166,24 @@ def test_a_half_life_is_recovered_only_where_memory_fades():
     assert person_half_lives(curves("nothing", "retained")).isna().all()
 
 
-def test_results_do_not_depend_on_the_unit():
-    played = protocol()
+def test_volts_and_tesla_give_the_same_result():
+    played = protocol(preprocessing={"reference": "recorded"})
     runs = recorded_runs(played, PLANTS["binding"], 0)
+    as_eeg = results(runs, played)
     for run in runs:
-        run.raw.apply_function(lambda channel: channel * 1e-8, picks="all")
-    np.testing.assert_allclose(
-        results(runs, played)["item/delay"], people("binding")["p0"][0]["item/delay"], atol=1e-4
-    )
+        run.raw[:12, :] = run.raw[:12, :][0] * np.repeat([1e-8, 1e-6, 1], 4)[:, None]
+        run.raw.set_channel_types(
+            dict(zip(run.raw.ch_names[:8], ["mag"] * 4 + ["grad"] * 4, strict=True)), on_unit_change="ignore"
+        )
+    mixed = results(runs, played)
+    assert mixed["sensor_types"] == ["eeg", "grad", "mag"]
+    np.testing.assert_allclose(mixed["relational/delay"], as_eeg["relational/delay"], atol=1e-4)
+
+
+def test_maps_are_strong_only_where_patterns_were_planted():
+    played = protocol(preprocessing={"reference": "recorded"})
+    runs = recorded_runs(played, Plant(keys=2, bindings=2), 0)
+    for run, silent in zip(runs, recorded_runs(played, PLANTS["nothing"], 0), strict=True):
+        run.raw[6:, :] = silent.raw[6:, :][0]
+    strength = sensor_maps(prepare_person(runs, played))["map_strength"]
+    assert (strength[:, :6].mean(axis=1) > 5 * np.abs(strength[:, 6:].mean(axis=1))).all()
