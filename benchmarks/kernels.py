@@ -96,7 +96,7 @@ def workloads(n_trials, n_channels, n_times, n_peer_permutations):
 def compare(size, n_peer_permutations, peak_rate, peer_tries):
     rows = {}
     for name, (ours, peer, peer_share, operations) in workloads(*size, n_peer_permutations).items():
-        seconds, result = timed(ours, 2 if name == "permutations" else 7)
+        seconds, result = timed(ours, 1 if name == "permutations" else 7)
         peer_seconds, expected = timed(peer, 1 if name == "permutations" else peer_tries)
         rows[name] = {
             "ours_s": seconds,

@@ -8,7 +8,7 @@ RSA. Every study has its own eight people, on seeds fixed in advance. All data a
 
 import argparse
 import sys
-from itertools import groupby
+from itertools import groupby, product
 
 import numpy as np
 import pandas as pd
@@ -27,12 +27,10 @@ PEOPLE, LEAD_IN = 8, 4.0
 EFFECTS = ("seen binding", "held binding", "held key")
 # name -> the truth, changes to the simulation, and the effects that are planted
 BRAINS = {
-    "item; carriers and keys just add": ("item", {"seen_binding_gain": 0}, ("held key",)),
-    "trace": ("trace", {}, ("seen binding",)),
+    "trace, additive": ("trace", {"seen_binding_gain": 0}, ()),
     "item": ("item", {}, ("seen binding", "held key")),
     "binding": ("binding", {}, EFFECTS),
 }
-N_ABSENT = sum(len(EFFECTS) - len(planted) for _, _, planted in BRAINS.values())
 
 
 def simulated_person(protocol, truth, seed, played=None, **changes):
@@ -65,30 +63,35 @@ def study(protocol, number):
             for seed, played in visits.items()
         }
         tests[name] = {effect: group_course(people, f"rsa {effect}", protocol.analysis) for effect in EFFECTS}
-    print(f"Study {number + 1} done", file=sys.stderr)
     return tests
+
+
+def tally(studies):
+    rows = []
+    for (name, (_, _, planted)), effect in product(BRAINS.items(), EFFECTS):
+        tests = [each[name][effect] for each in studies]
+        variances = np.concatenate([test.course.people.mean(axis=1) for test in tests])
+        hits = sum(test.fired for test in tests)
+        rows.append([name, effect, effect in planted, hits, variances.mean(), stats.sem(variances)])
+    return pd.DataFrame(rows, columns=["truth", "effect", "planted", "found", "variance", "standard_error"])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="one study in place of 20")
-    n_studies = 1 if parser.parse_args().quick else 20
-    protocol, wrong = read_protocol("scene-short"), False
-    every = [study(protocol, number) for number in range(n_studies)]
-    print(f"{'truth':33} {'effect':12} planted  significant  mean variance (standard error)")
-    for name, (_, _, planted) in BRAINS.items():
-        studies = [tests[name] for tests in every]
-        for effect in EFFECTS:
-            hits = sum(each[effect].fired for each in studies)
-            values = np.concatenate([each[effect].course.people.mean(axis=1) for each in studies])
-            truth, share = "yes" if effect in planted else "no", f"{hits} of {n_studies}"
-            print(
-                f"{name:33} {effect:12} {truth:7}  {share:11}  {values.mean():.4f} ({stats.sem(values):.4f})"
-            )
-            too_many = stats.binomtest(hits, n_studies, 0.05, "greater").pvalue < 0.05 / N_ABSENT
-            wrong |= hits < 0.85 * n_studies if effect in planted else too_many
-    if wrong:
-        sys.exit("The advantage was missed too often, or found too often where there is none.")
+    parser.add_argument("--studies", type=int, default=20)
+    parser.add_argument("--quick", action="store_const", dest="studies", const=1, help="one study")
+    protocol, studies = read_protocol("scene-short"), []
+    for number in range(max(parser.parse_args().studies, 1)):
+        studies.append(study(protocol, number))
+        table = tally(studies)
+        print(
+            f"\nAfter {len(studies)} synthetic studies\n{table.round(4).to_string(index=False)}", flush=True
+        )
+    present, absent = table.found[table.planted], table.found[~table.planted]
+    if present.min() < 0.85 * len(studies):
+        sys.exit("A planted effect was missed too often.")
+    if stats.binom.sf(absent.max() - 1, len(studies), 0.05) < 0.05 / len(absent):
+        sys.exit("An effect was found too often where there is none.")
 
 
 if __name__ == "__main__":

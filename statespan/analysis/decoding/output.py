@@ -88,7 +88,11 @@ def _draw_generalization(panel: Any, result: dict[str, Any]) -> None:
 
 
 def _draw_distances(panel: Any, result: dict[str, Any]) -> None:
-    times, pairs, distances = result["times"], *result["crossnobis"].values()
+    times, pairs, distances = (
+        result["times"],
+        result["crossnobis"]["pairs"],
+        result["crossnobis"]["distances"],
+    )
     if len(pairs) <= MAX_NAMED_PAIRS:
         lines = panel.plot(times, distances, linewidth=1)
         names = [_plain(" vs ".join(pair)) for pair in pairs]

@@ -53,6 +53,8 @@ class Command(TyperCommand):
         for argument in args:
             if argument.startswith("--"):
                 option = argument.partition("=")[0]
+            elif Path(argument).suffix and Path(argument).exists():  # the files may come after a list
+                option = None
             elif option in LIST_OPTIONS and spread[-1] != option:
                 spread.append(option)
             spread.append(argument)
@@ -88,7 +90,14 @@ def command(
     """Decode classes of event over time from any recording, leaving out one run at a time."""
     from statespan.analysis.decoding.request import Request
 
-    streams = {"stream": stream, "marker_stream": marker_stream, "trigger_channel": trigger_channel}
+    amplifier = reading.amplifier_settings(
+        rig,
+        trigger_mask,
+        unit=unit,
+        stream=stream,
+        marker_stream=marker_stream,
+        trigger_channel=trigger_channel,
+    )
     request = Request(
         classes=tuple(classes),
         band=band,
@@ -103,7 +112,7 @@ def command(
         crossnobis=crossnobis,
         permutations=permutations,
         seed=seed,
-        amplifier=reading.amplifier_settings(rig, trigger_mask, unit=unit, **streams),
+        amplifier=amplifier,
     )
     _decode(files, request, out or (None if as_json else DEFAULT_FOLDER), as_json)
 

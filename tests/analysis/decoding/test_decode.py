@@ -95,7 +95,7 @@ def test_the_figure_and_tables_never_replace_earlier_ones(save, capsys, tmp_path
     raw.info["description"] = "synthetic"
     for options in ([], ["--generalize", "--crossnobis", "--permutations", "40"]):
         with pytest.raises(SystemExit, match="0"):
-            main(["decode", *map(str, save(raw)), "--classes", "$a", "$_b", *options])
+            main(["decode", "--classes", "$a", "$_b", *map(str, save(raw)), *options])
     assert "synthetic" in capsys.readouterr().out
     files = {path.name for path in (tmp_path / "statespan-decode").iterdir()}
     assert files == {f"{stem}.{kind}" for stem in ("decode", "decode-2") for kind in ("png", "tsv", "json")}

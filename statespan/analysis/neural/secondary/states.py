@@ -15,6 +15,7 @@ from statespan.analysis.neural.cohort import People, records
 from statespan.analysis.neural.contrasts import memory_weights
 from statespan.analysis.neural.epochs import Person, band_power, running_integral, window_means
 from statespan.analysis.neural.evidence import Evidence
+from statespan.analysis.neural.inference import mean_interval
 from statespan.analysis.neural.secondary.group import estimate, having
 from statespan.analysis.neural.similarity import mean_over_time
 from statespan.analysis.neural.windows import blank_time
@@ -157,15 +158,7 @@ def summarise(people: People, settings: NeuralSettings, synthetic: bool) -> Chap
         results[name] = found = estimate(values) | {"n_participants": len(values)}
         if name in CORRELATIONS and len(values) >= FEWEST_PEOPLE:
             found["p"] = float(stats.ttest_1samp(values, 0).pvalue)
-        rows.append(
-            [
-                label,
-                found["estimate"],
-                *(found["interval"] or [np.nan] * 2),
-                found.get("p", np.nan),
-                len(values),
-            ]
-        )
+        rows.append([label, *map(float, mean_interval(values)), found.get("p", np.nan), len(values)])
     if not rows:
         return Chapter()
     introduction = (
