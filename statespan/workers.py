@@ -44,6 +44,8 @@ class Workers:
 
 
 def _on_one_thread(work: Callable[[Item], Result], item: Item) -> Result:
+    import scipy.linalg  # noqa: F401  (only libraries that are already loaded can be limited)
+
     # Sums then round the same way whatever the number of jobs, and cores are not oversubscribed.
     with threadpool_limits(1):
         return work(item)

@@ -1,0 +1,69 @@
+"""Draw the README's pictures. Usage: python docs/pictures.py [DEMO_STUDY]
+
+The task's screens come from a real window, so this needs a display (or xvfb-run) and the extra `lab`.
+The result is the headline figure of a study made by `statespan demo`, which is run if none is given.
+"""
+
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from statespan.cli.commands import demo
+from statespan.experiment.tasks import make_task
+from statespan.hardware.window import Window
+from statespan.protocols.catalogue import read_protocol
+from statespan.protocols.rig import DESK
+from statespan.stimuli.scene.views import Flash, Ping, Question
+from statespan.stimuli.wording import read_wording
+
+FOLDER = Path(__file__).with_name("pictures")
+RESULT = "HEADLINE.svg"
+EPISODE = {
+    "A scene: four shapes, each with its key": [Flash(0, 1), Flash(1, 4), Flash(2, 0), Flash(3, 3), Ping()],
+    "The next: blotches mean “same key as before”": [
+        Flash(2, None),
+        Flash(0, None),
+        Flash(5, 2),
+        Flash(1, 3),
+        Ping(),
+    ],
+}
+
+
+def draw_task():
+    window = Window(DESK.display, time.perf_counter)
+    screens = make_task(read_protocol("scene-short"), 1).screens(window, read_wording("scene"))
+
+    def capture(view, width, height, rise=0):
+        screens.painter(view)()
+        picture = window.win.getMovieFrame(buffer="back")
+        window.win.flip()
+        x, y = window.width / 2, window.height / 2 - rise
+        return picture.crop((x - width / 2, y - height / 2, x + width / 2, y + height / 2))
+
+    figure = Figure(figsize=(11, 3.1), layout="constrained")
+    scenes, query = figure.subfigures(1, 2, width_ratios=(1.4, 1))
+    for part, (title, views) in zip(scenes.subfigures(2), EPISODE.items(), strict=True):
+        part.suptitle(title, x=0.01, ha="left")
+        for panel, view in zip(part.subplots(1, len(views)), views, strict=True):
+            panel.imshow(capture(view, 150, 150))
+    query.suptitle("Without warning, a query", x=0.01, ha="left")
+    query.subplots().imshow(capture(Question("key", 0, (3, 0, 5, 1, 4, 2)), 900, 540, rise=20))
+    for panel in figure.axes:
+        panel.set_axis_off()
+    figure.savefig(FOLDER / "task.png", dpi=100)
+    window.close()
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    draw_task()
+    with tempfile.TemporaryDirectory() as scratch:
+        study = Path(sys.argv[1] if sys.argv[1:] else scratch)
+        if not sys.argv[1:]:
+            demo.command(study)
+        shutil.copyfile(study / "derivatives" / "statespan" / "figures" / RESULT, FOLDER / "result.svg")
