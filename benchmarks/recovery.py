@@ -1,6 +1,6 @@
 """Are the reasoner's parameters recovered from simulated people, and does the generating agent win?
 
-Usage: python benchmarks/recovery.py [--people 40] [--sessions 1] [--quick]
+Usage: python benchmarks/recovery.py [--people 30] [--sessions 1] [--task scene] [--quick]
 
 Each simulated person plays the hour that a real one would, `--sessions` times, with parameters drawn
 evenly from the ranges that the fit searches. All data are synthetic.
@@ -55,10 +55,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=30)
     parser.add_argument("--sessions", type=int, default=1)
+    parser.add_argument("--task", choices=RANGES)
     parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()
     people = 5 if options.quick else options.people
-    for task in RANGES:
+    for task in [options.task] if options.task else RANGES:
         for name, (r, coverage) in recover(task, people, options.sessions).items():
             print(f"{task}, {name}: r = {r:.2f}; 95% intervals cover {coverage:.0%}", flush=True)
         for agent in AGENTS[task] if options.sessions == 1 else ():

@@ -9,7 +9,16 @@ from statespan.errors import StateSpanError
 from statespan.workers import Workers
 from tests.driver import until
 
-SMALL = 'format = 1\ntask = "scene"\n[design]\nruns = 3\nrepeats = 1\n[simulation]\neeg_channels = 32\nsampling_rate = 100'
+SMALL = """
+format = 1
+task = "scene"
+[design]
+runs = 3
+repeats = 1
+[simulation]
+eeg_channels = 32
+sampling_rate = 100
+"""
 RESULTS = ("results.json", "episodes.tsv", "steps.tsv")
 
 

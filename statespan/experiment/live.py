@@ -90,6 +90,8 @@ class LiveVisit:
         wording = read_wording(task.protocol.task, self.study.instructions)
         choice = self.agent and AgentChoice(self.agent, self.endpoint, self.study.call_log_path(self.visit))
         agent = task.agent(choice) if choice else None
+        if choice and (cost := task.cost(choice, 1)):
+            self.report(cost)
         sitting_id, path = secrets.token_hex(6), self.study.journal_path(self.visit)
         with open_station(self.rig, sitting_id) as station:
             screens = task.screens(station.window, wording)

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from statespan.errors import suggest
 from statespan.protocols.base import Protocol, Seconds, SecondsSpan, Settings, Share
 from statespan.protocols.neural import NeuralSettings
 from statespan.protocols.overlap import Cell, check_cell, possible_cells
@@ -130,6 +131,18 @@ class SceneProtocol(Protocol):
         return [check_cell(item, relational, size, n_items, with_core) for item, relational in shares]
 
     @model_validator(mode="after")
+    def _contexts_fit(self) -> Self:
+        names = [context.name for context in self.contexts]
+        if names and self.design.runs % len(names):
+            raise ValueError(f"design.runs must be a multiple of the {len(names)} contexts.")
+        if len(set(names)) < len(names):
+            raise ValueError("two contexts have the same name. Rename one.")
+        for unknown in sorted(set(self.simulation.context_gains) - set(names)):
+            hint = suggest(unknown, names) if names else "Remove it."
+            raise ValueError(f"simulation.context_gains: there is no context '{unknown}'. {hint}")
+        return self
+
+    @model_validator(mode="after")
     def _can_be_played(self) -> Self:
         design = self.design
         n_cells = len(self.cells()) + max((len(self.cells(c)) for c in self.contexts), default=0)
@@ -141,10 +154,6 @@ class SceneProtocol(Protocol):
             raise ValueError("[core], [[contexts]] and [lure] are separate experiments. Keep one.")
         if self.core and design.set_size != 4:
             raise ValueError("[core] sets two carriers against two others, so design.set_size must be 4.")
-        if self.contexts and design.runs % len(self.contexts):
-            raise ValueError(f"design.runs must be a multiple of the {len(self.contexts)} contexts.")
-        if len({context.name for context in self.contexts}) < len(self.contexts):
-            raise ValueError("two contexts have the same name. Rename one.")
         if design.layout == "simultaneous" and self.sizes.eccentricity * 2**0.5 < self.sizes.key:
             raise ValueError("the bindings would overlap. Raise sizes.eccentricity or lower sizes.key.")
         return self

@@ -28,6 +28,7 @@ HEAD = 'format = 1\ntask = "scene"\n'
         (HEAD + "[timing]\nflash = nan", "timing.flash"),
         (HEAD + "[timing]\nflash = 0,4", "decimals take a point"),
         (HEAD + "[timing]\ndelay = [2, 1]", "smaller value first"),
+        (HEAD + "[simulation]\ncontext_gains = { calm = 2 }", "no context 'calm'"),
         (HEAD + "[core]\n[lure]", "Keep one"),
         ('format = 2\ntask = "scene"', "Upgrade StateSpan"),
         ('format = 1\ntask = "sceen"', "Did you mean 'scene'?"),

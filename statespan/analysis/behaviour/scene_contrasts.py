@@ -47,7 +47,7 @@ LURES = [
 def scene_contrasts(episodes: pd.DataFrame) -> list[dict[str, Any]]:
     """Return one group's contrasts, with Holm's correction within each experiment."""
     results = []
-    for table, contrasts in _families(episodes):
+    for table, contrasts in families(episodes):
         differences = [accuracy_difference(table, c.column, c.first, c.second, c.strata) for c in contrasts]
         corrected = multipletests([1 if d.p is None else d.p for d in differences], method="holm")[1]
         for contrast, difference, p in zip(contrasts, differences, corrected, strict=True):
@@ -71,7 +71,7 @@ def scene_contrasts(episodes: pd.DataFrame) -> list[dict[str, Any]]:
     return results
 
 
-def _families(episodes: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, list[Contrast]]]:
+def families(episodes: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, list[Contrast]]]:
     def has(column: str) -> bool:
         return column in episodes and bool(episodes[column].notna().any())
 
