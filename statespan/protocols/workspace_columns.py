@@ -58,6 +58,7 @@ TRANSITION = {
     "derived": "The proposed propositions.",
     "held": "Ids of the facts in the new workspace.",
     "roles": "A letter for each held fact: c critical, o obsolete, d distractor.",
+    "missing": "Ids of the critical facts that are not held.",
     "ranking": "Ids, best first. A person's are those taken, in order, and then the rest.",
 }
 ANSWER = {

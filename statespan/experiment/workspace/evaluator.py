@@ -82,6 +82,7 @@ class Evaluator:
             "perseveration": roles.count("o"),
             "blocked": len((critical & block) - now),
             "roles": roles,
+            "missing": " ".join(sorted(critical - now)) or None,
         }
 
     def _role(self, id_: str, critical: set[str], time: int) -> str:

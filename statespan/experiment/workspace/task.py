@@ -105,7 +105,7 @@ class WorkspaceTask(Task):
         return practice_episode(self.protocol, level, number)
 
     def topics(self) -> set[str]:
-        return {self.protocol.experiment} | {episode.policy for episode in self.episodes}
+        return {self.protocol.experiment}
 
 
 def _journalled_quotas(sitting: Sitting) -> dict[int, list[int]]:

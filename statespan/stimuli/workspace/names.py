@@ -4,7 +4,7 @@ from collections import Counter
 
 from numpy.random import Generator
 
-CONSONANTS, VOWELS, ENDINGS = "bdfglmnprstv", "aeiou", "kvz"
+CONSONANTS, VOWELS, ENDINGS = "bdflmnrstv", "aeiou", "kvz"
 SPOKEN_KINDS = ("person", "town", "guild")
 INITIALS = {"step": "P"}  # S is the sample's
 

@@ -1,0 +1,128 @@
+"""Each experiment, with an agent that has the capacity it tests and one that lacks it. All data are synthetic.
+
+python benchmarks/experiments.py [--quick]
+
+Effects are a value a seed, with a 95% t interval. They check the designs; `statespan analyze` gives verdicts.
+"""
+
+import argparse
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from sklearn.linear_model import LogisticRegression
+
+from statespan.cli.reference import agent_tables
+from statespan.protocols.catalogue import read_protocol
+
+QUICK_SEEDS = 4
+
+
+def interval(by_seed):
+    half = stats.t.ppf(0.975, len(by_seed) - 1) * by_seed.sem()
+    return by_seed.mean(), by_seed.mean() - half, by_seed.mean() + half
+
+
+def difference(table, measure, first, second, by="condition"):
+    means = table.pivot_table(measure, "seed", by)
+    return means[first] - means[second]
+
+
+def relational_effects(episodes, steps):
+    return {
+        f"{measure}, {matching} matched": difference(own, measure, "preserved", "item-matched")
+        for (matching, own), measure in product(episodes.groupby("matching"), ("correct", "proof_valid"))
+    }
+
+
+def ablation_effects(episodes, steps):
+    return {m: difference(episodes, m, "noncritical", "critical") for m in ("correct", "proof_valid")}
+
+
+def synergy_effects(episodes, steps):
+    """Equation 13 on the full configurations, and whether removing cue A costs more when B is there."""
+    effects = {}
+    for item, own in episodes.groupby("condition"):
+        full = own[own.removed == "none"]
+        cues = full[["cue_a", "cue_b", "cue_c"]].to_numpy(int)
+        joint = np.eye(8)[cues @ [4, 2, 1]]
+        effects[f"{item}: nats gained"] = _held_out_loss(cues, full) - _held_out_loss(joint, full)
+    hits = episodes.assign(hit=episodes.chosen == episodes.target)
+    with_b, without_b = (
+        difference(hits, "hit", *pair, by="removed") for pair in (("none", "a"), ("b", "ab"))
+    )
+    return effects | {"cue by context": with_b - without_b}
+
+
+def _held_out_loss(features, table):
+    losses, chosen = {}, table.chosen.to_numpy(int)
+    for seed in table.seed.unique():
+        test = (table.seed == seed).to_numpy()
+        model = LogisticRegression().fit(features[~test], chosen[~test])
+        losses[seed] = -model.predict_log_proba(features[test])[np.arange(test.sum()), chosen[test]].mean()
+    return pd.Series(losses)
+
+
+CONTRASTS = {
+    "H3": ("relational-core", relational_effects, "item-only"),
+    "H5": ("ablation", ablation_effects, "guesser"),
+    "H6": ("synergy", synergy_effects, "additive"),
+}
+
+
+def play(name, agent, quick):
+    protocol = read_protocol(name)
+    if quick:
+        protocol = protocol.model_copy(
+            update={"design": protocol.design.model_copy(update={"seeds": QUICK_SEEDS})}
+        )
+    return agent_tables(protocol, agent, 1, name)
+
+
+def report(label, by_seed):
+    print("  {:<48}{:6.2f} [{:5.2f}, {:5.2f}]".format(label, *interval(by_seed)))
+
+
+def percent(episodes, rows, columns):
+    return (100 * episodes.pivot_table("proof_valid_share", rows, columns)).round().to_string()
+
+
+def report_adaptive(quick):
+    episodes, _ = play("adaptive", "adaptive", quick)
+    episodes["policy"] = episodes.condition.where(
+        episodes.overlap.isna(), "fixed " + episodes.overlap.astype(str)
+    )
+    print(f"\nH4, the adaptive agent: proof-valid (%)\n{percent(episodes, 'regime', 'policy')}")
+    best = episodes.policy[episodes.best_fixed == 1].iloc[0]
+    for (regime, own), rival in product([*episodes.groupby("regime"), ("all", episodes)], (best, "yoked")):
+        report(
+            f"{regime}: commit less {rival}", difference(own, "proof_valid_share", "commit", rival, "policy")
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help=f"{QUICK_SEEDS} seeds")
+    quick = parser.parse_args().quick
+    for hypothesis, (name, effects, control) in CONTRASTS.items():
+        for agent in ("reasoner", control):
+            print(f"\n{hypothesis}, {name}, {agent}")
+            for label, by_seed in effects(*play(name, agent, quick)).items():
+                report(label, by_seed)
+    report_adaptive(quick)
+    for name in ("horizon", "horizon-surface", "distractor"):
+        episodes = pd.concat(play(name, agent, quick)[0] for agent in ("oracle", "reasoner", "random"))
+        print(f"\n{name}: proof-valid (%)\n{percent(episodes, ['agent', 'regime'], 'overlap')}")
+    episodes, _ = play("interruption", "reasoner", quick)
+    measures = ["proof_valid", "recovered", "recovery_latency", "reinstatement_similarity"]
+    print(f"\ninterruption, reasoner\n{episodes.groupby('condition')[measures].mean().round(2).to_string()}")
+    episodes, _ = play("controls", "reasoner", quick)
+    means = episodes.groupby("condition")[
+        ["proof_valid", "carried_tokens", "retrievals", "retrieved_tokens"]
+    ].mean()
+    print(f"\ncontrols, reasoner\n{means.round(2).to_string()}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,129 @@
+"""The workspace task in the window. A board is one picture, made before its onset; a press only moves marks."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from PIL import Image
+
+from statespan.errors import StateSpanError
+from statespan.experiment.workspace.person import Person
+from statespan.experiment.workspace.selection import Selection
+from statespan.hardware.keyboard import Keyboard
+from statespan.hardware.window import Window
+from statespan.stimuli.wording import Wording
+from statespan.stimuli.workspace import views
+from statespan.stimuli.workspace.board import DONE, MOST_CARDS, UNDO, Box, lay_out, make_board
+from statespan.stimuli.workspace.drawing import draw_board, title_places
+from statespan.stimuli.workspace.illustrations import illustration
+
+if TYPE_CHECKING:
+    from statespan.experiment.workspace.task import WorkspaceTask
+
+SMALLEST_WINDOW = (800, 600)
+EXAMPLE = 10**6  # a practice episode that nobody reaches
+SELECTED, CURSOR, READY = "#ffc400", "#00204a", "#2fd27a"
+
+
+class WorkspaceScreens:
+    selection: Selection
+    boxes: dict[str, Box]
+
+    def __init__(self, window: Window, task: "WorkspaceTask", wording: Wording) -> None:
+        if window.width < SMALLEST_WINDOW[0] or window.height < SMALLEST_WINDOW[1]:
+            raise StateSpanError("The cards need a window of {} × {} or more.".format(*SMALLEST_WINDOW))
+        self.window, self.task, self.wording = window, task, wording
+        self.shows_cursor = False
+        self._labels: tuple[str, ...] = ()
+        self._buttons: dict[str, str] = {}
+        self._picture: str | None = None
+        size = (window.width, window.height)
+        self._image = window.visual.ImageStim(window.win, size=size, interpolate=False)
+        self._mark = window.visual.Rect(window.win)
+
+    def person(self, keyboard: Keyboard) -> Person:
+        self._refuse_crowded_boards()
+        keys = keyboard.keys
+        self.shows_cursor = keys.cursor is not None
+        if keys.cursor is None:
+            self._labels = tuple(key.upper() for key in keys.options)
+            self._buttons = {UNDO: keys.back.upper(), DONE: keys.next.upper()}
+            self.window.win.mouseVisible = True
+        return Person(self, keyboard)
+
+    def _refuse_crowded_boards(self) -> None:
+        for episode in self.task.episodes:
+            world = episode.world
+            everything = episode.labels.get("condition") in ("full-history", "transcript")
+            until = world.aside.start_time if world.aside else world.turns[-1].time
+            if everything and (n_cards := len(list(world.shown(until)))) > MOST_CARDS:
+                raise StateSpanError(
+                    f"A person would have to be shown {n_cards} cards at once, and {MOST_CARDS} fit. "
+                    "Lower world.transitions or world.block."
+                )
+
+    def illustrate(self, picture: str) -> None:
+        if picture != self._picture:
+            size, example = (self.window.width, self.window.height), self.task.practice_episode(1, EXAMPLE)
+            self._load(
+                illustration(picture, example, size, self.wording, self._labels, self._buttons), picture
+            )
+        self._image.draw()
+
+    def painter(self, view: views.View) -> Callable[[], None]:
+        board, size = make_board(view, self.wording), (self.window.width, self.window.height)
+        self.selection, self.boxes = Selection(board), lay_out(board, *size)
+        self._load(draw_board(board, *size, self.wording, self._labels, self._buttons), None)
+        return self._draw
+
+    def redraw(self, notice: str | None) -> None:
+        self.window.timer.present(partial(self._draw, notice), 0)
+
+    def _load(self, image: Image.Image, picture: str | None) -> None:
+        self._image.image, self._picture = image, picture
+
+    def _draw(self, notice: str | None = None) -> None:
+        selection = self.selection
+        board = selection.board
+        self._image.draw()
+        for key in selection.marked if board.asks else board.marked:
+            self._frame(self.boxes[key], SELECTED, 7, fill=0.15)
+        if not board.asks:
+            return
+        active = selection.columns[selection.column] if selection.columns else None
+        for index, place in enumerate(title_places(board, self.boxes)):
+            if board.groups[index].open:
+                self._write(place, self._count(index, notice if active and active.group == index else None))
+        if active and self._labels:
+            first, last = (self.boxes[active.items[end].key] for end in (0, -1))
+            self._frame(first._replace(height=last.top + last.height - first.top), CURSOR, 2, margin=5)
+        if selection.complete:
+            self._frame(self.boxes[DONE], READY, 5, fill=0.3)
+        if self.shows_cursor:
+            self._frame(self.boxes[selection.cursor], CURSOR, 6)
+
+    def _count(self, index: int, notice: str | None) -> str:
+        selection, say = self.selection, self.wording.say
+        board, group = selection.board, selection.board.groups[index]
+        taken = len(selection.chosen) if board.total else selection.count(index)
+        form = "count_all" if board.total else "count" if group.least else "count_up_to"
+        count = say(form, title=group.title, taken=taken, quota=group.most)
+        return f"{count}  {say(notice)}" if notice else count
+
+    def _write(self, place: Box, text: str) -> None:
+        size = min(0.028, 1.7 * place.width / len(text) / self.window.height)
+        self.window.text(text, *self._position(place), size=size).draw()
+
+    def _position(self, box: Box) -> tuple[float, float]:
+        x, y = box.centre
+        return round(x - self.window.width / 2), round(self.window.height / 2 - y)
+
+    def _frame(self, box: Box, colour: str, line: float, fill: float = 0, margin: float = 0) -> None:
+        mark: Any = self._mark
+        mark.pos, mark.size = self._position(box), (box.width + 2 * margin, box.height + 2 * margin)
+        if fill:
+            mark.lineColor, mark.fillColor, mark.opacity = None, colour, fill
+            mark.draw()
+        mark.opacity = 1
+        mark.lineColor, mark.fillColor, mark.lineWidth = colour, None, line * self.window.height / 900
+        mark.draw()
