@@ -123,8 +123,9 @@ def describe_machine():
     cpu_file = Path("/proc/cpuinfo")
     lines = cpu_file.read_text(encoding="utf-8").splitlines() if cpu_file.exists() else []
     cpu = next((line.split(":")[1].strip() for line in lines if "model name" in line), platform.processor())
-    blas = next(pool for pool in threadpool_info() if pool["user_api"] == "blas")
-    print(f"{cpu}, {platform.system()}, {blas['internal_api']} {blas['version']} {blas.get('architecture')}")
+    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    blas = sorted(f"{pool['internal_api']} {pool['version']} ({pool.get('architecture')})" for pool in pools)
+    print(", ".join([cpu, platform.system(), *blas]))
     packages = ("statespan", "numpy", "scipy", "scikit-learn", "mne", "rsatoolbox")
     print(f"Python {platform.python_version()},", ", ".join(f"{name} {version(name)}" for name in packages))
 

@@ -10,6 +10,7 @@ from mne_bids import get_entities_from_fname
 
 from statespan.analysis.decoding.request import Request
 from statespan.dataset.readers import read_recording
+from statespan.dataset.readers.channels import describe_channels
 from statespan.dataset.recording import RecordedEvent, Recording
 from statespan.errors import StateSpanError, suggest
 
@@ -26,7 +27,7 @@ class EpochsFile:
     epochs: mne.BaseEpochs
     events: list[RecordedEvent]  # one an epoch
     synthetic: bool
-    warnings: Sequence[str] = ()
+    warnings: Sequence[str]
 
 
 Source = Recording | EpochsFile
@@ -84,7 +85,8 @@ def _open_epochs(path: Path, request: Request) -> EpochsFile:
         events = [RecordedEvent(onset, label) for onset, label in zip(onsets, labels, strict=True)]
     else:
         events = [RecordedEvent(onset, names[code], code) for onset, code in zip(onsets, codes, strict=True)]
-    return EpochsFile(path.name, epochs, events, _says_synthetic(epochs.info))
+    notes = describe_channels(epochs, request.amplifier)
+    return EpochsFile(path.name, epochs, events, _says_synthetic(epochs.info), notes)
 
 
 def _open(path: Path, request: Request) -> Recording:

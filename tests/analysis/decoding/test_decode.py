@@ -186,6 +186,8 @@ def test_epochs_files_give_the_same_as_their_recording(save, decode):
     epochs = mne.Epochs(raw, events, names, -0.2, 0.8, preload=True)
     expected = decode(save(raw))["auc"]
     assert decode(save(mne.concatenate_epochs([epochs], add_offset=False)))["auc"] == pytest.approx(expected)
+    epochs.set_channel_types({"HEOG": "eeg"})
+    assert "HEOG" not in decode(save(epochs))["channels"]
     epochs.metadata = metadata
     result = decode(save(epochs), "--classes 1 2 --column side --window 0 0.5")
     assert result["folds"] == {"kind": "runs", "count": 3} and found_the_effect(result)
