@@ -1,0 +1,196 @@
+"""The power that `statespan power` predicts, beside the detection rate of independent simulations.
+
+    python benchmarks/power.py [--quick] [--only neural|agent|people] [--keep FOLDER]
+
+A prediction comes from a pilot. The independent studies share no person or seed with it, and nothing with the
+model that `power` fits: they are continuous EEG through the neural pipeline, or agents playing the task, judged
+by the real verdicts. Pilots are large, so that the model is measured and not a pilot's luck. Sizes are those
+whose predicted power is nearest to 35, 55 and 75%. The exit status is 1 if a gap is over 10 points.
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import mne
+import numpy as np
+import pandas as pd
+
+from statespan.analysis.behaviour.workspace_tables import workspace_tables
+from statespan.analysis.cache import cached, code_hash
+from statespan.analysis.hypotheses.judging import judge
+from statespan.analysis.neural.cohort import gather
+from statespan.analysis.neural.in_memory import analyse_runs
+from statespan.analysis.neural.verdicts import reach_verdicts
+from statespan.analysis.power.courses import course_estimate
+from statespan.analysis.power.neural import neural_targets
+from statespan.analysis.power.planning import plan_power
+from statespan.analysis.power.request import Request
+from statespan.analysis.power.workspace import Pilot, workspace_target
+from statespan.analysis.power.workspace_cells import resized
+from statespan.cli.playing import agent_episodes
+from statespan.experiment.agents.workspace import Reasoner
+from statespan.experiment.offline import play_offline
+from statespan.experiment.workspace.replay import play_in_memory
+from statespan.experiment.workspace.task import WorkspaceTask
+from statespan.hardware.head import simulate_recording
+from statespan.protocols.catalogue import read_protocol
+from statespan.protocols.scene import SceneProtocol
+from statespan.workers import Workers
+
+MIDDLE = (0.35, 0.55, 0.75)
+LEAD_IN = 4.0
+AMPLITUDE, SIGMA = 0.48, 0.45  # weak enough that small studies are neither hopeless nor certain
+KEPT = ("times", "item", "relational", "gaze item", "gaze relational")
+
+
+def predicted(target, scale, **request):
+    """Return the curves of the pilot's corrected effect, or of a stated one, by number of trials."""
+    request = Request(simulations=max(round(target.studies * scale), 40), largest=60, **request)
+    plan = plan_power([target], request, Workers())[0]
+    return {line.trials: line.curve for line in plan.lines if line.scenario is plan.main.scenario}
+
+
+def middle_sizes(curve):
+    return sorted({int(curve.grid[abs(curve.band[0] - power).argmin()]) for power in MIDDLE})
+
+
+def row(case, size, curve, detected, judged=True):
+    power, found = 100 * curve.at(size)[0], 100 * np.mean(detected)
+    print(
+        f"{case:<44}{size:>5}{power:>11.0f}{found:>10.0f}{power - found:>+6.0f}{len(detected):>9}", flush=True
+    )
+    return [f"{case} at {size}"] * bool(judged and abs(power - found) > 10)
+
+
+def scene_protocol(runs):
+    content = read_protocol("scene-short").model_dump()
+    content["design"] |= {"runs": runs, "repeats": 1}
+    content["simulation"] |= {"amplitude": AMPLITUDE}
+    return SceneProtocol.model_validate(content)
+
+
+def recorded_person(protocol, seed):
+    events, runs = play_offline(protocol, "reasoner", seed), []
+    for run in range(1, protocol.design.runs + 1):
+        own = [event for event in events if event.attempt.run == run]
+        rows = [(event.time - own[0].time + LEAD_IN, row) for event in own for row in event.marker.rows()]
+        raw = simulate_recording(rows, protocol.simulation, "binding", "eeg", seed, run)
+        runs.append((run, raw, pd.DataFrame([row | {"onset": onset} for onset, row in rows])))
+    return {key: value for key, value in analyse_runs(runs, protocol).items() if key.split("/")[0] in KEPT}
+
+
+def recorded_people(protocol, first, count, folder):
+    return {
+        str(seed): [cached(folder, str(seed), code_hash(), lambda seed=seed: recorded_person(protocol, seed))]
+        for seed in range(first, first + count)
+    }
+
+
+def neural_detections(pool, test, size, settings, count):
+    """No study has a person twice. Studies share people, so the pool's size limits the rate's precision."""
+    rng, names = np.random.default_rng(size), np.array(list(pool))
+    own = {
+        name: [{k: v for k, v in visit.items() if test in k or "times" in k}]
+        for name, (visit,) in pool.items()
+    }
+    studies = ({name: own[name] for name in rng.choice(names, size, replace=False)} for _ in range(count))
+    return [reach_verdicts(study, settings)[test].verdict == "detected" for study in studies]
+
+
+def neural(scale, folder):
+    protocol, missed = scene_protocol(runs=3), []
+    pilot = recorded_people(protocol, 10_000, max(round(300 * scale), 12), folder)
+    pool = recorded_people(protocol, 20_000, max(round(450 * scale), 60), folder)
+    episodes, count = len(gather(pilot, "item").episodes[0]), round(400 * scale)
+    small = neural_targets("", protocol, dict(list(pilot.items())[:12]), episodes)
+    doubled = {}
+    for target, of_twelve in zip(neural_targets("", protocol, pilot, episodes), small, strict=True):
+        test = target.name
+        d = course_estimate("", gather(pool, test), False).value
+        curves, stated = predicted(target, scale), predicted(of_twelve, scale, effects={test: d})[episodes]
+        doubled[test] = curves[2 * episodes]
+        for size in middle_sizes(curves[episodes]):
+            detected = neural_detections(pool, test, size, protocol.analysis, count)
+            missed += row(f"{test}, pilot of {len(pilot)}", size, curves[episodes], detected)
+            missed += row(f"{test}, pilot of 12 with the true d stated", size, stated, detected)
+    longer = recorded_people(scene_protocol(runs=6), 30_000, max(round(60 * scale), 12), folder)
+    for test, curve in doubled.items():
+        detected = neural_detections(longer, test, 6, protocol.analysis, count)
+        row(f"{test}, twice the trials (not judged)", 6, curve, detected, judged=False)
+    return missed
+
+
+def played(protocol, seed, sigma, agent):
+    task = WorkspaceTask(protocol, seed)
+    player = Reasoner(np.random.default_rng([protocol.design.first_seed, seed]), sigma)
+    episodes = workspace_tables(play_in_memory(task, task.seat(player)))[0]
+    return episodes.assign(agent=agent, participant_id=f"sub-{seed}")
+
+
+def h2_target(protocol, group, episodes):
+    return workspace_target("H2", "", protocol, Pilot(group, episodes, pd.DataFrame()), 1, agent_episodes)
+
+
+def supported(episodes, random, protocol):
+    return judge("H2", episodes, pd.DataFrame(), protocol.analysis, {"random": random}).verdict == "supported"
+
+
+def agent(scale, folder):
+    protocol = resized(read_protocol("workspace"), twins="all", relabel=False, runs=1)
+    n_pilot, n_pool = max(round(300 * scale), 30), max(round(500 * scale), 60)
+    pilot = played(resized(protocol, seeds=n_pilot, first_seed=100_000), 1, SIGMA, "noisy")
+    curve = predicted(h2_target(protocol, "noisy", pilot), scale)[1]
+    others = resized(protocol, seeds=n_pool, first_seed=200_000)
+    pool, random = played(others, 1, SIGMA, "noisy"), agent_episodes(others, "random", 1)
+    missed, rng = [], np.random.default_rng(0)
+    for size in middle_sizes(curve):
+        draws = [rng.choice(pool.seed.unique(), size, replace=False) for _ in range(round(150 * scale))]
+        detected = [supported(pool[pool.seed.isin(s)], random[random.seed.isin(s)], protocol) for s in draws]
+        missed += row(f"H2, an agent's pilot of {n_pilot} seeds", size, curve, detected)
+    return missed
+
+
+def cohort(protocol, size):
+    """Reasoners who differ in their noise stand in for people, in the protocol's Latin square."""
+    sigmas = SIGMA * np.random.default_rng(protocol.design.first_seed).lognormal(0, 0.25, size)
+    return pd.concat(
+        [played(protocol, n, sigma, "human") for n, sigma in enumerate(sigmas)], ignore_index=True
+    )
+
+
+def people(scale, folder):
+    protocol = resized(read_protocol("workspace"), relabel=False)
+    n_pilot = max(round(48 * scale), 9)
+    pilot = cohort(resized(protocol, seeds=n_pilot, first_seed=300_000), n_pilot)
+    curve = predicted(h2_target(protocol, "human", pilot), scale)[protocol.design.seeds]
+    size, detected = int(curve.grid[abs(curve.band[0] - MIDDLE[1]).argmin()]), []
+    for study in range(round(100 * scale)):
+        own = resized(protocol, first_seed=400_000 + 100 * study)
+        detected.append(
+            supported(cohort(own, size), agent_episodes(resized(own, twins="all"), "random", 1), own)
+        )
+    return row(f"H2, a pilot of {n_pilot} people and seeds", size, curve, detected)
+
+
+def main():
+    cases = {case.__name__: case for case in (agent, neural, people)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--quick", action="store_true", help="tiny pilots and pools: shows that it runs")
+    parser.add_argument("--only", choices=cases)
+    parser.add_argument("--keep", type=Path, help="a folder for each recorded person's results")
+    options = parser.parse_args()
+    mne.set_log_level("ERROR")
+    print(f"{'Synthetic studies':<44}{'size':>5}{'predicted':>11}{'detected':>10}{'gap':>6}{'studies':>9}")
+    missed = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in [options.only] if options.only else cases:
+            missed += cases[name](0.05 if options.quick else 1, options.keep or Path(scratch))
+    print(f"{time.process_time() / 60:.1f} CPU-minutes. Over 10 points: {'; '.join(missed) or 'none'}.")
+    return bool(missed) and not options.quick
+
+
+if __name__ == "__main__":
+    sys.exit(main())
