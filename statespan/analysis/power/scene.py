@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from statespan.analysis.behaviour.accuracy import ALPHA, accuracy_difference
-from statespan.analysis.behaviour.scene_contrasts import Contrast
+from statespan.analysis.behaviour.scene_contrasts import Contrast, families
 from statespan.analysis.behaviour.scene_contrasts import families
 from statespan.analysis.power.answers import AnswerModel, fit_answers
 from statespan.analysis.power.effects import Paired
