@@ -123,8 +123,8 @@ class Run:
     def screenshot(self):
         return ImageGrab.grab(xdisplay=self.display)
 
-    def finish(self):
-        code = self.process.wait(PATIENCE)
+    def finish(self, patience=PATIENCE):
+        code = self.process.wait(patience)
         self._reader.join(PATIENCE)
         assert "Traceback" not in self.output, self.output
         return code

@@ -33,14 +33,18 @@ def analyse_quality(data: StudyData) -> Chapter:
             | _alignment(runs)
             | {"schedule_hash": runs[0].provenance.header.schedule_hash}
         )
-    table = pd.DataFrame(rows).dropna(axis="columns", how="all")
+    table = pd.DataFrame(rows).drop(columns="schedule_hash").dropna(axis="columns", how="all")
     synthetic = bool(table.synthetic.any())
     if not table.sent.any():
         table = table.drop(columns=list(COUNTS))
     caption = "Visits. Sent, matched, missing and extra count the markers of recorded runs."
+    tables = [Table(caption, table)]
+    if at_window := [_at_the_window(runs) for runs in visits if _was_live(runs[0])]:
+        caption = "At the window: the display, fixation, practice and the answers in the debrief."
+        tables.append(Table(caption, pd.DataFrame(at_window).dropna(axis="columns", how="all")))
     return Chapter(
         results={"synthetic": synthetic, "alignment": _alignment(data.runs), "visits": rows},
-        sections=[Section("What was collected", "quality", [Table(caption, table)], synthetic)],
+        sections=[Section("What was collected", "quality", tables, synthetic)],
         warnings=[*_visit_warnings(visits, rows), *_mixed_designs(data.runs), *_not_imported(data)],
     )
 
@@ -49,12 +53,43 @@ def _alignment(runs: Sequence[Run]) -> dict[str, int]:
     return {name: sum((run.provenance.alignment or {}).get(name, 0) for run in runs) for name in COUNTS}
 
 
+def _was_live(run: Run) -> bool:
+    return any(sitting.get("clock") == "lsl" for sitting in run.provenance.sittings)
+
+
+def _at_the_window(runs: Sequence[Run]) -> dict[str, Any]:
+    sittings, notes = runs[0].provenance.sittings, runs[0].provenance.notes
+    counted = pd.concat(
+        run.read_events().reindex(columns=["dropped_frames", "fixation_breaks"]) for run in runs
+    )
+    rounds = [note["passed"] for note in notes if note["kind"] == "practice_round"]
+    return {
+        "visit": runs[0].visit.stem,
+        "sittings": len(sittings),
+        "refresh": ", ".join(
+            dict.fromkeys(f"{s['refresh']:.1f} Hz" if s["vsync"] else "no vsync" for s in sittings)
+        ),
+        "keyboard": ", ".join(dict.fromkeys(sitting["keyboard"] for sitting in sittings)),
+        **counted.sum(min_count=1).to_dict(),
+        "practice": f"{len(rounds)} rounds, {'passed' if rounds[-1] else 'not passed'}" if rounds else None,
+        **{f"debrief: {note['question']}": note["text"] for note in notes if note["kind"] == "debrief"},
+    }
+
+
 def _visit_warnings(visits: list[list[Run]], rows: list[dict[str, Any]]) -> list[str]:
     warnings = []
     for runs, row in zip(visits, rows, strict=True):
         own = [warning for run in runs for warning in run.provenance.warnings]
         if not row["complete"]:
             own.append("The visit was not played to its end. `statespan run --resume` continues it.")
+        for note in runs[0].provenance.notes:
+            if note["kind"] == "practice_failed":
+                own.append(
+                    "Practice was not passed"
+                    + (", so the easier task was played." if note["easier_task"] else ".")
+                )
+            elif note["kind"] == "problem":
+                own.append(f"The task had to pause. {note['text']}")
         if row["interrupted"]:
             own.append(f"{row['interrupted']} interrupted episode(s) are listed but not scored.")
         warnings += [f"{runs[0].visit.stem}: {warning}" for warning in dict.fromkeys(own)]

@@ -1,6 +1,7 @@
 """Whole visits at a real window, with real LSL, amplifier and recorder processes."""
 
 import os
+import resource
 import signal
 
 import pandas as pd
@@ -126,6 +127,8 @@ def test_a_whole_visit_survives_failed_practice_a_pause_an_abort_and_a_kill(disp
     assert episodes.interrupted.tolist() == [0, 1, 0, 0]
     assert episodes.correct.tolist() == [1, 0, 0, 1]
     assert set(episodes.group) == {"human (rehearsal)"}
+    report = (study.derivatives / "report.html").read_text(encoding="utf-8")
+    assert all(text in report for text in ("4 rounds, passed", "With words or numbers", "no vsync"))
 
 
 def test_a_person_and_an_agent_with_one_seed_leave_the_same_record(display, tmp_path, cli):
@@ -181,12 +184,12 @@ def test_failing_the_last_practice_level_gives_three_bindings_also_after_a_stop(
     assert events[events.trial_type == "response"].correct.tolist() == [1]
 
 
-@pytest.mark.parametrize(("victim", "blow"), [("recorder", "SIGKILL"), ("simulated amplifier", "SIGKILL")])
-def test_the_task_pauses_and_records_again_when_a_device_dies(display, tmp_path, cli, victim, blow):
+@pytest.mark.parametrize("victim", ["recorder", "simulated amplifier"])
+def test_the_task_pauses_and_records_again_when_a_device_dies(display, tmp_path, cli, victim):
     study = make_study(tmp_path, cli)
     with start(display, study, "--agent", "oracle") as run:
         run.event("response")
-        os.kill(run.journal().sittings[0]["processes"][victim], getattr(signal, blow))
+        os.kill(run.journal().sittings[0]["processes"][victim], signal.SIGKILL)
         run.line("PAUSED")
         assert run.finish() == 0, run.output
     events = events_of(study)
@@ -219,6 +222,48 @@ recorder = "external"
     os.set_blocking(stimulator, False)
     with pytest.raises(BlockingIOError):
         os.read(stimulator, 1)
+
+
+def test_a_disk_that_fills_up_ends_the_sitting_and_loses_no_finished_episode(display, tmp_path, cli):
+    study = make_study(tmp_path, cli)
+    with start(display, study, "--agent", "oracle", "--behaviour-only") as run:
+        run.event("response")
+        run.event("fixation")
+        room = study.journal_path(VISIT).stat().st_size + 700
+        resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (room, room))
+        assert run.finish() != 0
+    assert "free disk space" in run.output
+    with start(display, study, "--agent", "oracle", "--behaviour-only", "--resume") as run:
+        assert run.finish() == 0, run.output
+    assert events_of(study).groupby("episode").interrupted.max().tolist() == [0, 1, 0, 0]
+
+
+def test_a_button_box_answers_with_a_cursor(display, tmp_path, cli):
+    study = make_study(tmp_path, cli, "cells = [[1, 1]]", more="[queries]\ncomparison_share = 0")
+    (study.instructions / "scene.toml").write_text("pages = []\ndebrief = []", encoding="utf-8")
+    (tmp_path / "rig.toml").write_text(RIG + 'cursor = ["a", "s", "d"]\nnext = "d"', encoding="utf-8")
+    with start(display, study, "--behaviour-only", "--rig", tmp_path / "rig.toml") as run:
+        run.answer("instructions 1/1", "d")
+        for screen, keys in [("start", "ssd"), ("break", "aaad")]:
+            run.answer(screen, "d")
+            run.event("query")
+            run.press(*keys)
+        run.answer("debrief", "a", "d")
+        run.answer("end", "d")
+        assert run.finish() == 0, run.output
+    assert events_of(study).button.dropna().tolist() == [4, 5]
+    assert run.journal().notes[-1]["text"] == "Easy"
+
+
+def test_doctor_names_each_failure_with_its_cure(display, tmp_path):
+    rig = f"{RIG}[triggers]\nserial_port = '{tmp_path / 'absent'}'\n[recording]\nwait = 1\n"
+    (tmp_path / "rig.toml").write_text(rig + 'streams = [{ name = "absent" }]', encoding="utf-8")
+    with Run(display, "doctor", "--rig", tmp_path / "rig.toml") as run:
+        assert run.finish() != 0
+    found = {tuple(line.partition(":")[0].split()): line for line in run.lines}
+    assert "no vsync" in found["warning", "display"]
+    assert "Plug the device in" in found["failed", "triggers"]
+    assert "Start the device" in found["failed", "streams"]
 
 
 def test_a_person_is_never_run_on_the_simulated_amplifier_unasked(tmp_path, cli):

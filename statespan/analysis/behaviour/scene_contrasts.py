@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from statsmodels.stats.multitest import multipletests
 
-from statespan.analysis.behaviour.accuracy import ALPHA, FEWEST_PARTICIPANTS, accuracy_difference
+from statespan.analysis.behaviour.accuracy import ALPHA, FEWEST_PARTICIPANTS, Difference, accuracy_difference
 
 CELL = ("protocol", "item_overlap", "relational_overlap", "query_type")
 
@@ -51,16 +51,7 @@ def scene_contrasts(episodes: pd.DataFrame) -> list[dict[str, Any]]:
         differences = [accuracy_difference(table, c.column, c.first, c.second, c.strata) for c in contrasts]
         corrected = multipletests([1 if d.p is None else d.p for d in differences], method="holm")[1]
         for contrast, difference, p in zip(contrasts, differences, corrected, strict=True):
-            verdict = "detected" if p <= ALPHA else "not_detected"
-            if difference.estimate is None or difference.interval is None:
-                verdict = "inconclusive"
-                reason = f"It takes {FEWEST_PARTICIPANTS} participants with both conditions; there are {difference.participants}."
-            else:
-                low, high = (100 * limit for limit in difference.interval)
-                reason = (
-                    f"Accuracy for {contrast.first} less {contrast.second} is {100 * difference.estimate:+.1f} points "
-                    f"(95% interval {low:+.1f} to {high:+.1f}; corrected p = {p:.3f}; {difference.participants} participants)."
-                )
+            verdict, reason = _verdict(contrast, difference, p)
             about = {
                 "name": contrast.name,
                 "question": contrast.question,
@@ -69,6 +60,17 @@ def scene_contrasts(episodes: pd.DataFrame) -> list[dict[str, Any]]:
             }
             results.append(about | asdict(difference))
     return results
+
+
+def _verdict(contrast: Contrast, difference: Difference, p: float) -> tuple[str, str]:
+    n = difference.participants
+    if difference.estimate is None or difference.interval is None:
+        return "inconclusive", f"It takes {FEWEST_PARTICIPANTS} participants with both conditions, not {n}."
+    estimate, low, high = (100 * share for share in (difference.estimate, *difference.interval))
+    return "detected" if p <= ALPHA else "not_detected", (
+        f"Accuracy for {contrast.first} less {contrast.second} is {estimate:+.1f} points "
+        f"(95% interval {low:+.1f} to {high:+.1f}; corrected p = {p:.3f}; {n} participants)."
+    )
 
 
 def families(episodes: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, list[Contrast]]]:

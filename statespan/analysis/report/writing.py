@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from statespan import __version__
 from statespan.analysis.data import StudyData
@@ -67,13 +68,21 @@ def _render(section: Section, files: dict[str, str]) -> dict[str, Any]:
             blocks.append({"kind": "chart", "caption": part.caption, "stem": stem, "image": image})
         elif isinstance(part, Table):
             cells = whole_numbers(part.table).astype(object).where(part.table.notna(), "–")
-            rows = [[f"{x:.3g}" if isinstance(x, float) else x for x in row] for row in cells.to_numpy()]
+            rows = [list(map(_cell, row)) for row in cells.to_numpy()]
             columns = [str(column).replace("_", " ") for column in cells]
             table = {"caption": part.caption, "columns": columns, "rows": rows}
             blocks.append({"kind": "table", "folded": len(rows) > MOST_ROWS_UNFOLDED} | table)
         else:
             blocks.append({"kind": "text", "text": part})
     return vars(section) | {"blocks": blocks}
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return str(value)
 
 
 def _save(folder: Path, files: dict[str, str]) -> list[Path]:
