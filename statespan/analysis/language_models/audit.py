@@ -1,5 +1,6 @@
 """The leakage audit: every logged prompt, read against the journal of its visit."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -87,11 +88,11 @@ def audit_calls(journal: Journal, calls: Sequence[Call]) -> tuple[int, list[Prob
                 problems.append(Problem(place, "unverified", "the call is not in the log"))
     # Calls run ahead of the journal, so an episode that was not finished may have some that it lacks.
     finished = {(attempt.phase, attempt.episode) for attempt, done in journal.finished.items() if done}
-    for call in calls:
-        if by_place[call.place] is not call:
-            problems.append(Problem(call.place, "unverified", "the call is in the log twice"))
-        elif call.place not in checked and (call.phase, call.episode) in finished:
-            problems.append(Problem(call.place, "unverified", "the journal has no such call"))
+    for place, count in Counter(call.place for call in calls).items():
+        if count > 1:
+            problems.append(Problem(place, "unverified", "the call is in the log more than once"))
+        elif place not in checked and (place.phase, place.episode) in finished:
+            problems.append(Problem(place, "unverified", "the journal has no such call"))
     return len(checked), problems
 
 

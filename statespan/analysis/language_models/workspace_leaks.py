@@ -9,7 +9,7 @@ from itertools import combinations
 
 from statespan.analysis.language_models.reading import Problem, leak, not_found, request_lines
 from statespan.analysis.language_models.workspace_views import Card, Ledger, cards_of
-from statespan.dataset.calls import Call, Place, printable
+from statespan.dataset.calls import Call, Place
 from statespan.dataset.journal import Event
 from statespan.protocols.workspace import WorkspaceProtocol
 from statespan.stimuli.prompts.labels import Labels
@@ -46,14 +46,14 @@ class WorkspaceAudit:
                 lines, optional = [line for line in lines if not self._quotes(line, written)], frozenset()
             yield allowed.place, list(self._check(call, lines, allowed.cards, optional))
             if call.kind == "summarise" and not call.failure:
-                written = printable((call.reply_object() or {}).get("summary", ""))
+                written = " ".join(WORD.findall((call.reply_object() or {}).get("summary", "")))
 
     def _quotes(self, line: str, written: str) -> bool:
         """Tell whether a line is the model's own last summary, within the budget. A cut may split a word."""
         with suppress(ValueError):
             if line.startswith('"'):
-                text = json.loads(line)
-                return len(WORD.findall(text)) <= self._budget and re.sub(r"\w+$", "", text) in written
+                words = WORD.findall(json.loads(line))
+                return len(words) <= self._budget and written.startswith(" ".join(words[:-1]))
         return False
 
     def _check(

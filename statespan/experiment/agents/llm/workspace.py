@@ -37,9 +37,9 @@ class WorkspaceModel:
         return int(self._ask(view)["keep"])
 
     def summarise(self, view: Notes) -> str:
+        text = printable("; ".join(self._ask(view)["summary"].splitlines()))
         # It goes into events.tsv, where a spreadsheet would take these signs for the start of a formula.
-        text = printable(self._ask(view)["summary"]).lstrip("=+-@ ")
-        return self.prompts.summaries.for_harness(text)
+        return self.prompts.summaries.for_harness(text.lstrip("=+-@ "))
 
     def search(self, view: Search) -> str | None:
         return self.prompts.entities(view.options).get(self._ask(view)["look_up"])

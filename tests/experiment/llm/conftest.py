@@ -1,0 +1,1 @@
+from tests.llm_studies import server  # noqa: F401
