@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from statespan.analysis.behaviour.scene import analyse_scene_behaviour
+from statespan.analysis.behaviour.workspace import analyse_workspace_behaviour
 from statespan.analysis.data import StudyData, load_study, task_of
+from statespan.analysis.language_models.chapter import analyse_language_models
 from statespan.analysis.quality import analyse_quality
 from statespan.analysis.report.parts import Chapter
 from statespan.analysis.report.writing import write_report
@@ -21,7 +23,13 @@ def _analyse_recordings(data: StudyData) -> Chapter:
     return analyse_neural(data.study, recorded, data.workers) if recorded else Chapter()
 
 
-ANALYSES: list[Analysis] = [analyse_quality, _analyse_recordings, analyse_scene_behaviour]
+ANALYSES: list[Analysis] = [
+    analyse_quality,
+    analyse_language_models,
+    _analyse_recordings,
+    analyse_scene_behaviour,
+    analyse_workspace_behaviour,
+]
 
 
 def analyse_study(

@@ -14,9 +14,10 @@ def command(study: StudyArgument, jobs: Jobs = 1, scheduler: Scheduler = None) -
         typer.echo("Nothing has changed since the last analysis.", err=True)
     else:
         from statespan.analysis.pipeline import analyse_study
+        from statespan.cli.analyses import FURTHER_ANALYSES
         from statespan.workers import Workers
 
-        chapter, written = analyse_study(opened, Workers(jobs, scheduler))
+        chapter, written = analyse_study(opened, Workers(jobs, scheduler), FURTHER_ANALYSES)
         findings = [f"{f.verdict.replace('_', ' '):>13}  {f.question}" for f in chapter.findings]
         if chapter.results["synthetic"]:
             findings.append("The study holds synthetic data.")

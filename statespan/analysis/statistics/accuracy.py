@@ -1,0 +1,38 @@
+"""Mean success in the cells of a design, with a cluster bootstrap."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from statsmodels.stats.proportion import proportion_confint
+
+from statespan.analysis.statistics.units import bootstrap_weights, one_row_a_cell
+from statespan.protocols.statistics import StatisticsSettings
+
+SAMPLES_AT_ONCE = 200  # bounds the memory of a large study
+
+
+def resampled_accuracy(
+    table: pd.DataFrame, value: str, by: Sequence[str], settings: StatisticsSettings, step: float = 1.0
+) -> tuple[pd.DataFrame, Any]:
+    """Return each cell's accuracy with its interval, and the accuracies of every sample, (samples, cells).
+
+    A bootstrap has no width at 0 or 100%, so the interval is never narrower than Wilson's.
+    """
+    rows = one_row_a_cell(table, value, by)
+    grouped = rows.groupby(list(by))[value]
+    cells = grouped.agg(accuracy="mean", observations="size").reset_index()
+    member = np.eye(len(cells), dtype=np.float32)[grouped.ngroup()]
+    successes = member * rows[value].to_numpy(np.float32)[:, None]
+    rng, batches = np.random.default_rng(settings.seed), []
+    for done in range(0, settings.resamples, SAMPLES_AT_ONCE):
+        weights = bootstrap_weights(rows, min(SAMPLES_AT_ONCE, settings.resamples - done), rng)
+        with np.errstate(invalid="ignore"):
+            batches.append((weights @ successes).astype(float) / (weights @ member))
+    samples = np.vstack(batches)
+    low, high = np.nanquantile(samples, [settings.alpha / 2, 1 - settings.alpha / 2], axis=0)
+    trials = cells.observations / step
+    least, most = proportion_confint(cells.accuracy * trials, trials, settings.alpha, "wilson")
+    limits = {"low": np.min([low, least, cells.accuracy], 0), "high": np.max([high, most, cells.accuracy], 0)}
+    return cells.assign(**limits), samples

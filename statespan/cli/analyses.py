@@ -1,0 +1,16 @@
+"""The chapters that need agents or schedules, joined to them."""
+
+from functools import partial
+
+from statespan.analysis.hypotheses.chapter import analyse_hypotheses
+from statespan.analysis.pipeline import Analysis
+from statespan.analysis.preregistration.chapter import analyse_preregistration
+from statespan.cli.comparison import people_beside_agents
+from statespan.cli.reference import agent_tables
+from statespan.cli.scheduling import SCHEDULING
+
+FURTHER_ANALYSES: list[Analysis] = [
+    partial(analyse_hypotheses, replay=agent_tables),
+    people_beside_agents,
+    partial(analyse_preregistration, scheduling=SCHEDULING),
+]

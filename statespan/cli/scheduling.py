@@ -1,0 +1,9 @@
+"""Joins the preregistration to the rules by which seeds and schedules are made."""
+
+from statespan.analysis.preregistration.deviations import Scheduling
+from statespan.experiment.cohort import cohort_seeds, visit_seed
+from statespan.experiment.tasks import make_task
+
+SCHEDULING = Scheduling(
+    lambda protocol, seed: make_task(protocol, seed).schedule_hash, cohort_seeds, visit_seed
+)
