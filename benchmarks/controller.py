@@ -8,6 +8,7 @@ import inspect
 
 import numpy as np
 from scipy.optimize import differential_evolution
+from scipy.special import logit
 
 from statespan.experiment.agents.workspace_adaptive import Adaptive
 from statespan.experiment.workspace.harness import next_workspace
@@ -57,7 +58,11 @@ def fit(n_seeds, generations, population):
         return -accuracy(protocol, committing, zip(WEIGHTS, values.round(2), strict=True))
 
     bounds = [(-LARGEST_WEIGHT, LARGEST_WEIGHT)] * len(WEIGHTS)
-    best = differential_evolution(loss, bounds, maxiter=generations, popsize=population, polish=False, rng=0)
+    # With all weights but the first at 0 the controller is the best fixed overlap, so the search starts there.
+    start = [logit(max(fixed, key=fixed.get))] + [0] * (len(WEIGHTS) - 1)
+    best = differential_evolution(
+        loss, bounds, maxiter=generations, popsize=population, polish=False, rng=0, x0=start
+    )
     return dict(zip(WEIGHTS, best.x.round(2).tolist(), strict=True)), -best.fun, fixed
 
 
@@ -65,7 +70,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a token search, which reproduces nothing")
     quick = parser.parse_args().quick
-    weights, reached, fixed = fit(1, 1, 1) if quick else fit(12, 15, 3)
+    weights, reached, fixed = fit(1, 1, 1) if quick else fit(12, 35, 3)
     best_fixed = max(fixed, key=fixed.get)
     print("Fixed overlaps:", ", ".join(f"{overlap:g}: {share:.1%}" for overlap, share in fixed.items()))
     print(f"Controller: {reached:.1%} with {weights}")

@@ -42,7 +42,7 @@ class Adaptive(Settings):
     fixed: Literal["all", "best"] = "all"
     """Play the `fixed` policy at all of design.overlaps, or at `best_fixed` alone."""
     best_fixed: Share = 0.5
-    """The fixed overlap that did best on development seeds."""
+    """The fixed overlap that did best on development seeds. Find it anew if you change the regimes."""
     query_every: int = Field(3, ge=1, le=200)
     """Transitions between queries."""
 

@@ -38,8 +38,8 @@ def _episodes(design: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
         transitions.size().rename("transitions"),
         last[own],
         answers.size().rename("queries"),
-        answers[SCORES].mean().round(4).add_suffix("_share"),
-        transitions[list(AVERAGED)].mean().round(4),
+        answers[SCORES].mean().add_suffix("_share"),
+        transitions[list(AVERAGED)].mean(),
         transitions[list(SUMMED)].sum(),
     ]
     episodes = design.join(pd.concat(parts, axis=1), on="episode").reset_index(drop=True)

@@ -53,10 +53,7 @@ class Lookahead:
         self._pool, self._stop = ThreadPoolExecutor(n_threads), Event()
         self._futures: dict[int, Future[tuple[Tape, Result]]] = {}
         self._cause: BaseException | None = None
-
-    @property
-    def stopped(self) -> bool:
-        return self._stop.is_set()
+        self.closed = False
 
     def quotas(self, number: int) -> list[int] | None:
         """Wait for an earlier episode that is under way, and return its quotas."""
@@ -71,6 +68,7 @@ class Lookahead:
             tape, result = self._futures[episode.number].result()
             tape.repeat(recorder)
         except BaseException as error:
+            self.closed = True
             self._stop.set()
             self._pool.shutdown(cancel_futures=True)
             if isinstance(error, _Abandoned) and self._cause:
@@ -78,6 +76,7 @@ class Lookahead:
             raise
         del self._futures[episode.number]
         if episode is self._episodes[-1]:
+            self.closed = True
             self._pool.shutdown()
         return result
 

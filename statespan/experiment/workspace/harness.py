@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -12,14 +13,24 @@ LONGEST_WORD = 12  # on average; so that a summary cannot hide its content in a 
 _CLAUSE_END = re.compile(r"[.;\n]")
 
 
+def printable(text: str) -> str:
+    """Return an agent's text without what a table cannot hold, such as NUL or half a surrogate pair."""
+    if text.isprintable():
+        return str(text)
+    return "".join(sign if sign.isprintable() or sign == "\n" else " " for sign in text)
+
+
 def _texts(value: Any, most: int) -> list[str]:
     """Return an ordered collection of at most so many texts, as a list."""
-    if isinstance(value, str | Mapping | set | frozenset) or not isinstance(value, Iterable):
+    if isinstance(value, str | Mapping | set | frozenset):
         raise Failure("malformed")
-    items = [item for item, _ in zip(value, range(most + 1), strict=False)]
+    try:
+        items = list(islice(value, most + 1))
+    except TypeError as error:
+        raise Failure("malformed") from error
     if not all(isinstance(item, str) for item in items):
         raise Failure("malformed")
-    return list(map(str, items))
+    return list(map(printable, items))
 
 
 def checked_ranking(reply: Any, step: Step) -> Ranking:
@@ -82,7 +93,7 @@ def checked_answer(reply: Any, query: Query) -> Answer:
 def within_budget(reply: Any, budget: int) -> str:
     if not isinstance(reply, str):
         raise Failure("malformed")
-    text = reply[: LONGEST_WORD * budget]
+    text = printable(reply[: LONGEST_WORD * budget])
     words = list(WORD.finditer(text))
     return text[: words[budget].start()].rstrip() if len(words) > budget else text
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from statespan.experiment.agents.workspace import Oracle
+from statespan.experiment.workspace.harness import printable
 from statespan.stimuli.workspace import views
 from statespan.stimuli.workspace.world import Turn
 
@@ -72,7 +73,8 @@ class AgentResponder:
         try:
             return Reply(self._ask(view), NOMINAL_RESPONSE_TIME)
         except views.Failure as failure:
-            return Reply(None, NOMINAL_RESPONSE_TIME, str(failure).strip()[:LONGEST_REASON] or "failed")
+            reason = printable(str(failure)[:LONGEST_REASON]).strip()
+            return Reply(None, NOMINAL_RESPONSE_TIME, reason or "failed")
 
     def _ask(self, view: views.View) -> Any:
         agent = self.agent

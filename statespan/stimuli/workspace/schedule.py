@@ -55,7 +55,7 @@ class Plan(NamedTuple):
     arguments: tuple[Any, ...] = ()
 
 
-class _Showing(NamedTuple):
+class Showing(NamedTuple):
     regime: str
     seed: int
     cell: Cell
@@ -100,7 +100,7 @@ def _plan(protocol: WorkspaceProtocol, labels: dict[str, Any]) -> Plan:
 
 def make_schedule(protocol: WorkspaceProtocol, seed: int) -> Schedule:
     """The protocol's seeds make the worlds. The participant's seed only orders and counterbalances them."""
-    regimes, showings = recipes(protocol), _showings(protocol, seed)
+    regimes, showings = recipes(protocol), showings_of(protocol, seed)
     episodes: list[Episode] = []
     rejections, commits = {}, {}
     for number, showing in enumerate(showings):
@@ -118,19 +118,19 @@ def make_schedule(protocol: WorkspaceProtocol, seed: int) -> Schedule:
     return Schedule(tuple(episodes), Counter(reason for own in rejections.values() for reason in own))
 
 
-def _showings(protocol: WorkspaceProtocol, seed: int) -> list[_Showing]:
+def showings_of(protocol: WorkspaceProtocol, seed: int) -> list[Showing]:
     """Twins come in different passes over the worlds, in an order that rotates with world and participant."""
     design, rng = protocol.design, np.random.default_rng(seed)
     groups = list(enumerate(product(recipes(protocol), families(protocol))))
     size = len(groups[0][1][1])
-    showings: list[_Showing] = []
+    showings: list[Showing] = []
     for repeat, turn in product(range(design.samples), range(size if design.twins == "all" else 1)):
         one_pass = []
         for (group, (regime, family)), index in product(groups, range(design.seeds)):
             # With one twin each, a stride keeps a few seeds from meeting only neighbouring conditions.
             which = (turn + index * _stride(size, design.twins) + group + seed) % size
             naming = 1 + (repeat * len(groups) + group) * size + which if design.relabel else 0
-            one_pass.append(_Showing(regime, design.first_seed + index, family[which], repeat, naming))
+            one_pass.append(Showing(regime, design.first_seed + index, family[which], repeat, naming))
         showings += sample(rng, one_pass)
     return _commit_before_yoked(showings)
 
@@ -141,7 +141,7 @@ def _stride(size: int, twins: str) -> int:
     return next(step for step in range(size // 7, size) if np.gcd(step, size) == 1)
 
 
-def _commit_before_yoked(showings: list[_Showing]) -> list[_Showing]:
+def _commit_before_yoked(showings: list[Showing]) -> list[Showing]:
     places = {(s.regime, s.seed, s.sample, s.cell.policy): place for place, s in enumerate(showings)}
     for (*pair, policy), yoked in places.items():
         if policy == "yoked" and (commit := places[(*pair, "commit")]) > yoked:  # type: ignore[index]
@@ -182,3 +182,6 @@ def practice_episode(protocol: WorkspaceProtocol, level: int, number: int) -> Ep
     world, _ = make_world(recipe, PRACTICE_SEEDS + number, Plan(standing_world))
     labels = _labels(protocol, "practice", recipe, PRACTICE_SEEDS + number, world, keep)
     return Episode("practice", 0, number, world, "fixed", keep, labels)
+
+
+_showings = showings_of

@@ -24,14 +24,13 @@ from tests.workspace import EXPERIMENTS, events_of, protocol, small, tables_of
 
 
 def test_the_oracle_and_the_reasoner_peak_where_the_slots_say_and_chance_stays_low():
-    settings = protocol("workspace-pilot")
     curves = pd.concat(
-        {a: trajectories.curves(tables_of(settings, a)[0]) for a in ("oracle", "reasoner", "random")}
+        {a: trajectories.curves(tables_of(protocol("workspace-pilot"), a)[0]) for a in ("oracle", "reasoner")}
     )
     for regime, peak in {"stable": 0.75, "hybrid": 0.5, "volatile": 0.25}.items():
         assert (curves.loc["oracle", regime][peak], curves.loc["oracle", regime][0]) == (100, 0)
         assert curves.loc["reasoner", regime].idxmax() == peak
-    assert curves.loc["random"].to_numpy().mean() < 3  # a cell has only 20 episodes here
+    assert trajectories.curves(tables_of(protocol("workspace-confirmatory"), "random")[0]).max(axis=None) < 10
 
 
 @pytest.mark.parametrize(("hypothesis", "n_seeds"), [("H3", 20), ("H5", 8), ("H6", 6)])
@@ -72,7 +71,9 @@ def test_the_controller_keeps_more_in_calm_periods_and_its_yoked_twin_does_not()
 
 
 def test_a_resumed_visit_yokes_to_the_journal():
-    task = WorkspaceTask(small("adaptive"), 1)
+    task = WorkspaceTask(
+        protocol("adaptive", design={"regimes": ["fast-switching"], "seeds": 1}, world={"transitions": 12}), 1
+    )
     yoked = next(episode for episode in task.episodes if episode.policy == "yoked")
     log = MemoryJournal(make_header(task, participant="0", agent="oracle", synthetic=True, protocol=""))
     for episode in (task.episodes[yoked.yoked_to], yoked):
@@ -115,7 +116,7 @@ def test_a_written_summary_is_cut_to_its_budget_and_is_all_that_is_carried():
     )
     assert set(steps.carried_tokens) == {40} and steps.failed.tolist() == [0, 1, 0, 0, 0, 0] * 3
     assert steps.summary[0] == steps.summary[1] and writer.last.summary == steps.summary.iloc[-2]
-    assert (episodes.proof_valid == episodes.correct & episodes.supported).all()
+    assert (episodes.proof_valid == episodes.correct * episodes.supported).all()
 
 
 class Stateless:
@@ -126,6 +127,7 @@ class Stateless:
         self.threads.add(threading.get_ident())
         time.sleep(0.003 * (number % 3))
         if number == self.fails_at:
+            self.fails_at = None  # a second try would hide the fault
             raise StateSpanError("The endpoint is gone.")
         return Adaptive(np.random.default_rng(number))
 

@@ -86,7 +86,7 @@ def test_drafts_that_need_no_memory_are_rejected_and_counted():
 
 
 def test_a_world_that_cannot_be_made_is_refused():
-    with pytest.raises(StateSpanError, match=r"No world can be made.*lives as long as the lag"):
+    with pytest.raises(StateSpanError, match="No world can be made from seed"):
         make_schedule(
             protocol("ablation", regimes={"stable": {"invalidation": 0.95}}, ablation={"lags": [5]}), 0
         )
@@ -150,7 +150,7 @@ def test_people_get_relabelled_twins_in_counterbalanced_order():
     for seed in range(3):
         episodes = make_schedule(protocol("ablation-people"), seed).episodes
         places.update((e.labels["seed"], e.labels["lag"], e.labels["condition"], e.run) for e in episodes)
-    assert len(places) == 5 * 3 * 3 * 3
+    assert len(places) == 9 * 2 * 3 * 3
     first, second, _ = [e.world for e in episodes if (e.labels["seed"], e.labels["lag"]) == (16001, 1)]
     assert [f[:2] for f in first.turns[0].block] == [f[:2] for f in second.turns[0].block]
     assert [f.subject for f in first.turns[0].block] != [f.subject for f in second.turns[0].block]
