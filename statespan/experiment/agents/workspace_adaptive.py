@@ -44,12 +44,12 @@ class Adaptive(Reasoner):
         self,
         rng: Generator,
         sigma: float = 0.25,
-        b0: float = 0.0,
-        bh: float = 1.0,
-        bv: float = 1.0,
-        bq: float = 0.0,
-        bg: float = 0.0,
-        bu: float = 0.0,
+        b0: float = -0.52,
+        bh: float = 0.87,
+        bv: float = 0.23,
+        bq: float = -0.43,
+        bg: float = -0.17,
+        bu: float = -0.39,
     ) -> None:
         if not all(abs(weight) <= 100 for weight in (b0, bh, bv, bq, bg, bu)):
             raise StateSpanError("The adaptive agent's weights must be -100 to 100.")

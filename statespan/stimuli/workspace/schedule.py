@@ -68,7 +68,7 @@ def make_world(recipe: Recipe, seed: int, plan: Plan, naming: int = 0) -> tuple[
     """Return a world that the rule engine accepts, and why each earlier draft was rejected."""
     reversal = plan.arguments[:1] == ("reversal",)
     template = RING_TEMPLATE if reversal else recipe.templates[seed % len(recipe.templates)]
-    reasons = []
+    reasons: list[str] = []
     for draft in range(DRAFTS):
         rng, for_ids, for_names = (np.random.default_rng([seed, draft, n]) for n in (0, 1, 2 + naming))
         try:
@@ -176,7 +176,10 @@ def practice_episode(protocol: WorkspaceProtocol, level: int, number: int) -> Ep
         transitions=PRACTICE_TRANSITIONS,
         block=max(first.block, first.depth + 1),
         replaced=(level,),
-        **dict.fromkeys(("period", "invalidation", "horizon", "query_every")),
+        period=None,
+        invalidation=None,
+        horizon=None,
+        query_every=None,
     )
     keep = recipe.capacity - min(level + 1, recipe.capacity - recipe.chains * recipe.depth + level)
     world, _ = make_world(recipe, PRACTICE_SEEDS + number, Plan(standing_world))

@@ -73,7 +73,7 @@ def test_every_column_and_trial_type_is_described(data):
 def test_the_chapter_keeps_failures_in_its_denominators(data):
     chapter = analyse_workspace_behaviour(data)
     sound, unruly = (chapter.results["behaviour"]["workspace"][g] for g in ("reasoner", f"{__name__}:Unruly"))
-    assert sound["episodes"] == unruly["episodes"] == 30 + 18 + 15
+    assert sound["episodes"] == unruly["episodes"] == 30 + 30 + 15
     assert sound["failure_rate"] == 0 and unruly["failure_rate"] > 0.3
     assert len(chapter.warnings) == 1 and "Unruly" in chapter.warnings[0]
     charts = {c.name: c.table for s in chapter.sections for c in s.content if isinstance(c, Chart)}

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from statespan.experiment.workspace import harness
+from statespan.experiment.workspace.replay import views_of_a_visit
 from statespan.experiment.workspace.selection import Selection
 from statespan.experiment.workspace.task import WorkspaceTask
 from statespan.stimuli.wording import read_wording
@@ -60,3 +61,13 @@ def test_a_person_can_give_each_reply_on_a_board_that_fits_the_window(name):
             box.left >= 0 and box.left + box.width <= 800 and box.top + box.height <= 600 for box in boxes
         )
         assert not any(one.holds(*other.centre) for one, other in combinations(boxes, 2))
+
+
+def test_a_written_summary_can_be_watched_in_the_window():
+    seen = views_of_a_visit(WorkspaceTask(small("controls"), 1))
+    written = {type(view): view for view in seen if getattr(view, "summary", None)}
+    assert set(written) == {views.Notes, views.Query}
+    for view in written.values():
+        board = make_board(view, WORDING)
+        assert " ".join(i.text for group in board.groups for i in group.items if i.text) == view.summary
+        assert draw_board(board, 800, 600, WORDING, (), {}).size == (800, 600)
