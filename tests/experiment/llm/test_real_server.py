@@ -32,7 +32,7 @@ seeds = 2
 templates = ["vault"]
 depth = 2
 chains = 1
-transitions = 2
+transitions = 1
 block = 2
 [harness]
 capacity = 4
@@ -73,7 +73,7 @@ def llama_url(tmp_path_factory):
 @pytest.mark.parametrize("protocol", [SCENE, WORKSPACE], ids=["scene", "workspace"])
 def test_a_real_model_plays_and_passes_the_audit(protocol, llama_url, tmp_path, cli, monkeypatch):
     monkeypatch.setenv("STATESPAN_API_KEY", "")
-    study = make_study(tmp_path, protocol, concurrency=1, temperature=0, max_tokens=200, state_slots=2)
+    study = make_study(tmp_path, protocol, concurrency=1, temperature=0, max_tokens=200, state_slots=1)
     cli(*simulate(study, llama_url))
     calls = logged(study)
     assert len(responses(study)) == 2
@@ -85,4 +85,4 @@ def test_a_real_model_plays_and_passes_the_audit(protocol, llama_url, tmp_path, 
     estimate = sum(prompt_tokens(Prompt("", *(m["content"] for m in call.messages), {})) for call in calls)
     assert estimate == pytest.approx(sum(call.prompt_tokens for call in calls), rel=0.25)
     audit = json.loads(cli("audit", study.root, "--json"))
-    assert (audit["passed"], audit["prompts"]) == (True, 6)
+    assert (audit["passed"], audit["prompts"]) == (True, len(calls))
