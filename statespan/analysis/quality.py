@@ -88,6 +88,11 @@ def _visit_warnings(visits: list[list[Run]], rows: list[dict[str, Any]]) -> list
                     "Practice was not passed"
                     + (", so the easier task was played." if note["easier_task"] else ".")
                 )
+            elif note["kind"] == "repeated":
+                own.append(
+                    f"A crash left no event of {note['phase']} episode {note['episode']}, so it was played again. "
+                    "After a power cut, part of it may have been seen twice."
+                )
             elif note["kind"] == "problem":
                 own.append(f"The task had to pause. {note['text']}")
         if row["interrupted"]:

@@ -105,6 +105,6 @@ def attempt_of(episode: Episode) -> Attempt:
 
 
 def unplayed(task: Task, journal: Journal) -> list[Any]:
-    """Return the episodes of which nothing has been shown. An interrupted one is never repeated."""
+    """Return the episodes that have left no event. An interrupted one is not among them."""
     seen = {event.attempt for event in journal.events}
     return [episode for episode in task.episodes if attempt_of(episode) not in seen]

@@ -110,6 +110,8 @@ class VisitLoop:
     def _play(self, episode: Any) -> bool | None:
         """Return whether the answer was right, or None if the episode was interrupted."""
         self._safe_point()
+        if attempt_of(episode) in self.log.journal.finished:  # begun, yet a crash left no event of it
+            self.sitting.note("repeated", **vars(attempt_of(episode)))
         try:
             with self.sitting.episode(attempt_of(episode)):
                 return self.task.play(episode, self.responder, self.sitting)

@@ -7,7 +7,7 @@ import signal
 import pandas as pd
 import pytest
 
-from statespan.dataset.journal import read_journal
+from statespan.dataset.journal import JournalWriter, read_journal
 from statespan.dataset.runs import find_runs
 from statespan.dataset.study import Study, Visit
 from statespan.experiment.tasks import make_task
@@ -233,8 +233,11 @@ def test_a_disk_that_fills_up_ends_the_sitting_and_loses_no_finished_episode(dis
         resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (room, room))
         assert run.finish() != 0
     assert "free disk space" in run.output
+    with JournalWriter(study.journal_path(VISIT)) as log:  # as a power cut would leave it
+        log.write("begin", {"phase": "main", "run": 2, "episode": 2})
     with start(display, study, "--agent", "oracle", "--behaviour-only", "--resume") as run:
         assert run.finish() == 0, run.output
+    assert [note["episode"] for note in run.journal().notes if note["kind"] == "repeated"] == [2]
     assert events_of(study).groupby("episode").interrupted.max().tolist() == [0, 1, 0, 0]
 
 

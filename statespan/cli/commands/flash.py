@@ -12,7 +12,7 @@ def command(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The recording to make.")] = Path("timing.xdf"),
 ) -> None:
     """Flash the photodiode patch and record it, for `timing` to measure."""
-    from statespan.experiment.timing_test import flash_patch
+    from statespan.experiment.flashes import flash_patch
     from statespan.protocols.rig import read_rig
 
     if out.exists():

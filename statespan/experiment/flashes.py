@@ -23,7 +23,7 @@ def flash_patch(rig: Rig, n_flashes: int, path: Path, report: Callable[[str], No
         raise StateSpanError(
             "The timing test needs display.photodiode and a [recording] table in the rig file."
         )
-    sitting = secrets.token_hex(6)
+    sitting = f"timing-{secrets.token_hex(6)}"
     with open_station(rig.model_copy(update={"stimulator": None}), sitting) as station:
         window, timer = station.window, station.window.timer
         station.acquisition = Acquisition(
