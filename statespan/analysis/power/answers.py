@@ -18,6 +18,9 @@ class Design(Protocol):
     def rows(self, size: int, trials: int, rng: np.random.Generator) -> pd.DataFrame:
         """Return a study's episodes, unplayed, with the columns that `outcomes` names."""
 
+    def diluted(self, share: float) -> "Design":
+        """Weaken whatever the test reads beside the outcomes."""
+
     def detects(self, rows: pd.DataFrame, outcomes: np.ndarray, rng: np.random.Generator) -> bool: ...
 
 
@@ -37,7 +40,8 @@ class AnswerModel:
         return replace(self, chances=both[:, : self.chances.shape[1]])
 
     def diluted(self, share: float) -> "AnswerModel":
-        return replace(self, chances=share * self.chances + (1 - share) * self.with_effect(0).chances)
+        chances = share * self.chances + (1 - share) * self.with_effect(0).chances
+        return replace(self, chances=chances, design=self.design.diluted(share))
 
     def detects(self, size: int, trials: int, rng: np.random.Generator) -> bool:
         rows = self.design.rows(size, trials, rng)

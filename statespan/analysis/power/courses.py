@@ -73,7 +73,7 @@ def fit_courses(course: Course, trials: float) -> Courses:
     excess = wiggle / np.trace(flatten @ within) if n_times > 1 and within.any() else 1
     between = max(excess - 1, 0) * within + max(total.mean() - excess * within.mean(), 0)
     level, shape = people.mean(), people.mean(axis=0) @ flatten
-    real = np.sqrt(max(1 - wiggle / n_people / max(shape @ shape, 1e-300), 0))
+    real = max(1 - wiggle / n_people / max(shape @ shape, 1e-300), 0)  # as James and Stein shrink
     return Courses(
         course.times, course.locks, level + real * shape, between, min(excess, 1) * within * trials
     )

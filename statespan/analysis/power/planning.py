@@ -44,6 +44,10 @@ class Plan:
 
 
 def plan_power(targets: Sequence[Target], request: Request, workers: Workers) -> list[Plan]:
+    if request.smallest and all(target.smallest is None for target in targets):
+        raise StateSpanError(
+            "--smallest is for H1 to H5. For these tests, state it with --effect TEST=VALUE."
+        )
     economy = max(min(TESTS_IN_FULL / len(targets), 1), 0.5)
     wanted = [_searches(target, request, economy) for target in targets]
     curves = iter(find_curves([search for own in wanted for _, search in own], request.power, workers))

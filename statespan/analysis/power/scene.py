@@ -8,7 +8,6 @@ import pandas as pd
 
 from statespan.analysis.behaviour.accuracy import ALPHA, accuracy_difference
 from statespan.analysis.behaviour.scene_contrasts import Contrast, families
-from statespan.analysis.behaviour.scene_contrasts import families
 from statespan.analysis.power.answers import AnswerModel, fit_answers
 from statespan.analysis.power.effects import Paired
 from statespan.analysis.power.outcomes import Component
@@ -34,6 +33,9 @@ class SceneDesign:
         starts = (np.arange(size) * self.visit_length).round().astype(int)
         played = row_at[(starts[:, None] + np.arange(trials)) % self.n_episodes]
         return self.episodes.iloc[played[played >= 0]].assign(player=np.nonzero(played >= 0)[0])
+
+    def diluted(self, share: float) -> "SceneDesign":
+        return self
 
     def detects(self, rows: pd.DataFrame, outcomes: np.ndarray, rng: np.random.Generator) -> bool:
         side = np.array(["first", "second"])[rows.condition]

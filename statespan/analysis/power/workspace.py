@@ -27,7 +27,7 @@ from statespan.protocols.workspace import WorkspaceProtocol
 
 Simulator = Callable[[Protocol, str, int], pd.DataFrame]  # an agent's episodes, given a participant's seed
 
-SHIFT = Measure("shift of the accuracy curve, in units of overlap", assumed=0.25, largest=1)
+SHIFT = Measure("shift of the optimum, in units of overlap", assumed=0.25, largest=1)
 DIFFERENCE = Measure("difference in accuracy, as a share", assumed=0.1, largest=1)
 MEASURES = {
     **dict.fromkeys(MODERATOR, SHIFT),
@@ -45,7 +45,7 @@ ASSUMED_FOR_PEOPLE: dict[Component, float] = {
 REPEATED = ("seed", "cell")
 ASSUMED_FOR_AGENTS: dict[Component, float] = {("seed",): 0.1, ("seed", "condition"): 0.01, REPEATED: 0.4}
 RANDOM_SEEDS = 60
-STUDIES = 320
+STUDIES = {"H1": 320, "H2": 400, "H3": 480, "H4": 160, "H5": 320, "H6": 240}  # by what a verdict costs
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,8 @@ def workspace_target(
         trials=trials,
         measure=MEASURES[hypothesis],
         model=model,
-        studies=STUDIES,
+        studies=STUDIES[hypothesis],
+        ceiling=None if pilot.people else 1,  # people are limited by the seeds that they share
         smallest=None if hypothesis == "H6" else smallest,
         notes=notes,
     )
@@ -116,7 +117,7 @@ def _trials(
         plays = pilot.episodes.participant_id.nunique() if len(pilot.episodes) else 1
         return ((plays, plays // 2, 2 * plays) if plays > 1 else (1, 2, 4)), ()
     if (seeds := protocol.design.seeds) >= fewest:
-        return (seeds, seeds // 2 if seeds // 2 >= fewest else 4 * seeds, 2 * seeds), ()
+        return (seeds, max(seeds // 2, fewest) if seeds > fewest else 3 * seeds, 2 * seeds), ()
     note = (
         f"The claim must hold over seeds too. That takes {fewest} of them and the protocol has {seeds}, so no "
         "number of people is enough. Raise design.seeds."
@@ -147,9 +148,12 @@ def _with_pilot(target: Target, model: AnswerModel, design: WorkspaceDesign, pil
     outcomes = _outcomes(design, episodes)[:, : model.chances.shape[1]]
     fitted, notes = fit_answers(model, rows, outcomes, components, list(units.values())), target.notes
     if not pilot.people and not rows.duplicated(list(REPEATED)).any():
-        half = (1 - sum(fitted.shares.values())) / 2
+        # With one query an episode, a single play cannot tell what would recur from what would not.
+        half = (1 - sum(fitted.shares.values())) / 2 * (model.queries == 1)
         fitted = replace(fitted, shares={**fitted.shares, REPEATED: fitted.shares.get(REPEATED, 0) + half})
         notes += ("No seed was played twice, so the gain from further plays rests on an assumption.",)
+    if design.hypothesis in MODERATOR:
+        notes += ("A pilot's effect is that of the whole curve's centre, which moves less than the optimum.",)
     if design.hypothesis == "H5":
         fitted = _with_next_states(fitted, design, with_players(episodes), pilot.steps)
     return replace(target, model=fitted, pilot=counts, notes=notes)

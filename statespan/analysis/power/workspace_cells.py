@@ -10,7 +10,7 @@ from statespan.analysis.hypotheses.moving_optimum import PREDICTED_SIGN, princip
 from statespan.analysis.power.effects import Joint, Lead, Paired, Shape, Shift
 from statespan.protocols.workspace import WorkspaceProtocol
 from statespan.protocols.workspace_cells import families, recipes
-from statespan.stimuli.workspace.schedule import _showings as showings_of
+from statespan.stimuli.workspace.schedule import showings_of
 
 MODERATOR = {"H1": "horizon", "H2": "volatility"}
 PAIRS = {"H3": ("preserved", "item-matched"), "H5": ("noncritical", "critical")}

@@ -1,6 +1,6 @@
 """Simulated outcomes as the tables that the tests of H1 to H6 read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,7 @@ class WorkspaceDesign:
     family: int
     random: np.ndarray  # each cell's accuracy with random ranking, for H1 and H2
     next_states: np.ndarray  # (branch points, branches, samples) of held facts, for H5
+    swapped: float = 0  # share of branch points whose two ablations trade next states
 
     @cached_property
     def _codes(self) -> pd.DataFrame:
@@ -50,6 +51,9 @@ class WorkspaceDesign:
             "episode": np.arange(len(kind)),
         }
         return self._codes.iloc[kind].reset_index(drop=True).assign(**known)
+
+    def diluted(self, share: float) -> "WorkspaceDesign":
+        return replace(self, swapped=(1 - share) / 2)
 
     def detects(self, rows: pd.DataFrame, outcomes: np.ndarray, rng: np.random.Generator) -> bool:
         who = {"agent": "human" if self.people else "agent", "participant_id": rows.player}
@@ -78,7 +82,9 @@ class WorkspaceDesign:
         n_known, _, n_samples = self.next_states.shape
         donor = rng.integers(n_known, size=point.max() + 1)[point]
         sample = rows["sample"] + self.samples * rows.player * (not self.people)
-        return np.asarray(self.next_states[donor, rows.condition, sample % n_samples])
+        trades = (rng.random(point.max() + 1) < self.swapped)[point]
+        branch = np.where(trades, np.array([0, 2, 1])[rows.condition], rows.condition)
+        return np.asarray(self.next_states[donor, branch, sample % n_samples])
 
 
 def read_next_states(episodes: pd.DataFrame, steps: pd.DataFrame) -> np.ndarray:
