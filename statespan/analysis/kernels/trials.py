@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from statespan.errors import StateSpanError
 
-TIMES_AT_ONCE = 25  # enough to read whole cache lines, without copying all of a long epoch
-TILE_VALUES = 512
+BLOCK_VALUES, TILE_VALUES = 1_000_000, 16_000
+FEWEST_TIMES = 8  # one cache line of each trial and channel
 
 
 class KernelInputError(StateSpanError, ValueError):
@@ -25,21 +25,24 @@ class Trials:
     folds: list[slice]
     counts: np.ndarray  # (folds, classes)
 
-    def by_time(self, times: slice) -> np.ndarray:
-        """Return (times, trials, channels), centred so that offsets cost no precision."""
-        part = self.data[:, :, times]
-        block = np.empty((part.shape[2], *part.shape[:2]))
-        step = max(TILE_VALUES // part.shape[1], 1)
-        for first in range(0, len(part), step):  # in tiles, since one whole transpose misses the cache
-            block[:, first : first + step] = part[self.order[first : first + step]].transpose(2, 0, 1)
-        means = np.full(len(part), 1 / len(part)) @ block
-        require_finite(means)
-        block -= means[:, None]
-        return block
-
     def time_blocks(self) -> Iterator[np.ndarray]:
-        for first in range(0, self.data.shape[2], TIMES_AT_ONCE):
-            yield self.by_time(slice(first, first + TIMES_AT_ONCE))
+        """Yield (times, trials, channels), centred so that offsets cost no precision.
+
+        Each block overwrites the last, since fresh memory costs more than the arithmetic on it.
+        """
+        n_trials, n_channels, n_times = self.data.shape
+        length = max(BLOCK_VALUES // (n_trials * n_channels), FEWEST_TIMES)
+        buffer = np.empty((min(length, n_times), n_trials, n_channels))
+        step = max(TILE_VALUES // (len(buffer) * n_channels), 1)
+        for start in range(0, n_times, length):
+            part = self.data[:, :, start : start + length]
+            block = buffer[: part.shape[2]]
+            for first in range(0, n_trials, step):  # in tiles, since one whole transpose misses the cache
+                block[:, first : first + step] = part[self.order[first : first + step]].transpose(2, 0, 1)
+            means = np.full(n_trials, 1 / n_trials) @ block
+            require_finite(means)
+            block -= means[:, None]
+            yield block
 
 
 def require_finite(sums: np.ndarray) -> None:

@@ -87,6 +87,18 @@ def test_permutations_equal_refitting(form, n_classes):
     assert permuted_auc(X, y, folds, orders)[[0, 1, -1]] == pytest.approx(np.array(expected), abs=1e-8)
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_working_in_pieces_changes_nothing(monkeypatch, n_classes):
+    X, y, folds = epochs(n_classes, n_times=19)
+    whole = generalizing_auc(X, y, folds)
+    monkeypatch.setattr("statespan.analysis.kernels.trials.BLOCK_VALUES", 1)
+    monkeypatch.setattr("statespan.analysis.kernels.trials.TILE_VALUES", 500)
+    monkeypatch.setattr("statespan.analysis.kernels.lda.CACHED_VALUES", 500)
+    assert generalizing_auc(X, y, folds) == pytest.approx(whole, abs=1e-12)
+    assert sliding_auc(X, y, folds) == pytest.approx(whole.diagonal(), abs=1e-12)
+    assert permuted_auc(X, y, folds, [range(len(y))])[0] == pytest.approx(whole.diagonal(), abs=1e-12)
+
+
 def test_labels_may_be_text_and_the_data_are_left_alone():
     X, y, folds = epochs()
     X = X.astype(np.float32)
