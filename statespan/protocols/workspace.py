@@ -31,7 +31,7 @@ class Design(Settings):
     regimes: Annotated[tuple[RegimeName, ...], Distinct] | None = Field(None, min_length=1, max_length=32)
     """Built-in regimes, or those defined under [regimes]. Left out: stable, hybrid and volatile."""
     overlaps: Annotated[tuple[Share, ...], Distinct] = Field(
-        (0, 0.25, 0.5, 0.75, 1), min_length=1, max_length=33
+        (0.0, 0.25, 0.5, 0.75, 1.0), min_length=1, max_length=33
     )
     """Shares of the slots that are kept at a transition. Each must be a whole number of slots."""
     seeds: int = Field(20, ge=1, le=2000)

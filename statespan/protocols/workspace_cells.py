@@ -181,8 +181,8 @@ def _recipe_obstacle(recipe: Recipe) -> str | None:
             "Lower world.chains or world.depth, or raise harness.capacity."
         )
     if recipe.horizon:
-        if recipe.horizon > recipe.transitions:
-            return f"a job would outlast the episode. Raise world.transitions to {recipe.horizon}."
+        if recipe.horizon >= recipe.transitions:
+            return f"a job would outlast the episode. Raise world.transitions to {recipe.horizon + 1}."
         most_new = recipe.depth + (recipe.horizon * (recipe.depth - 1) if recipe.invalidation else 0)
     elif max(recipe.replaced) >= critical or recipe.invalidation == 1:
         return (

@@ -27,7 +27,7 @@ Control = Literal["workspace", "full-history", "no-carryover", "summary", "retri
 class Horizon(Settings):
     horizons: Horizons = Field((1, 2, 3), min_length=1)
     """Transitions from the arrival of a job's facts to its query. A job starts at every transition."""
-    volatilities: Annotated[tuple[Share, ...], Distinct] = Field((0,), min_length=1, max_length=16)
+    volatilities: Annotated[tuple[Share, ...], Distinct] = Field((0.0,), min_length=1, max_length=16)
     """Chances that a link of an open job is superseded at a transition. The first link never is."""
 
 

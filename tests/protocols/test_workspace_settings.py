@@ -16,7 +16,7 @@ REFUSALS = [
     ("workspace", {"regimes": {"stable": {"replaced": 2, "invalidation": 0.1}}}, "not both"),
     ("workspace", {"design": {"runs": 100}}, "only 27 episodes"),
     ("workspace-pilot", {"design": {"seeds": 2000}}, "30,000 episodes"),
-    ("horizon", {"horizon": {"horizons": [7]}}, "outlast the episode"),
+    ("horizon", {"horizon": {"horizons": [6]}}, "outlast the episode"),
     ("horizon", {"ablation": {}}, "separate experiments"),
     ("ablation", {"ablation": {"lags": [6]}}, "needs a future"),
     ("synergy", {"design": {"overlaps": [0.5]}}, "frees one slot"),

@@ -185,6 +185,3 @@ def practice_episode(protocol: WorkspaceProtocol, level: int, number: int) -> Ep
     world, _ = make_world(recipe, PRACTICE_SEEDS + number, Plan(standing_world))
     labels = _labels(protocol, "practice", recipe, PRACTICE_SEEDS + number, world, keep)
     return Episode("practice", 0, number, world, "fixed", keep, labels)
-
-
-_showings = showings_of

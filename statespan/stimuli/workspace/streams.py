@@ -55,7 +55,9 @@ def job_world(builder: Builder) -> World:
         counts = [_invalidated(builder, recipe.depth - 1) for _ in builder.chains]
         block = builder.block(time, counts, builder.new_chain([time] * recipe.depth))
         due = time - builder.chains[0][0].time == recipe.horizon
-        question = builder.question(time, builder.chains[:1]) if due else None
+        # The first job was given and not admitted, so it is only load: keeping everything would win it.
+        asked = due and time != recipe.horizon
+        question = builder.question(time, builder.chains[:1]) if asked else None
         turns.append(Turn(time, block, tuple(builder.chains), question))
         if due:
             del builder.chains[0]

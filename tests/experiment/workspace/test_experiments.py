@@ -67,7 +67,7 @@ def test_the_controller_keeps_more_in_calm_periods_and_its_yoked_twin_does_not()
     quotas = steps.groupby(["seed", "condition"]).keep.apply(sorted).unstack()
     assert list(quotas.commit) == list(quotas.yoked)
     mean = steps.groupby(["condition", "n_new"]).keep.mean().unstack()
-    assert (mean[1] - mean[5]).commit > 1 > abs(mean[1] - mean[5]).yoked
+    assert (mean[1] - mean[5]).commit > 0.5 > abs(mean[1] - mean[5]).yoked
 
 
 def test_a_resumed_visit_yokes_to_the_journal():

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from statespan.errors import StateSpanError
 from statespan.experiment.workspace.task import WorkspaceTask
-from statespan.protocols.catalogue import built_in_names, read_protocol
+from statespan.protocols.catalogue import built_in_names, parse_protocol, read_protocol
 from statespan.stimuli.wording import read_wording
 from statespan.stimuli.workspace.drawing import ICONS
 from statespan.stimuli.workspace.engine import Knowledge
-from statespan.stimuli.workspace.schedule import make_schedule
+from statespan.stimuli.workspace.schedule import make_schedule, make_world
 from statespan.stimuli.workspace.templates import FILLER_PREDICATES, TEMPLATES
-from tests.workspace import protocol, small
+from tests.workspace import EXPERIMENTS, protocol, small
 
 
 def twins(settings, *by):
@@ -99,6 +99,15 @@ def test_worlds_belong_to_the_protocol_and_order_to_the_participant():
     assert first.hash == make_schedule(protocol(), 1).hash != second.hash
 
 
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_a_journals_settings_give_the_same_schedule(name):
+    settings, hashes = small(name), []
+    for own in (settings, parse_protocol(settings.model_dump(mode="json"), "journal")):
+        make_world.cache_clear()
+        hashes.append((own.settings_hash(), make_schedule(own, 1).hash))
+    assert hashes[0] == hashes[1]
+
+
 def test_three_people_complete_the_latin_square():
     people = [make_schedule(protocol("workspace"), seed).episodes for seed in (7, 8, 9)]
     met = Counter((e.labels["seed"], e.labels["regime"], e.keep) for episodes in people for e in episodes)
@@ -168,5 +177,5 @@ def test_a_reversed_cue_has_the_same_pairs_and_the_other_answer():
 def test_a_job_is_asked_about_after_its_horizon():
     for episode in make_schedule(small("horizon-surface"), 0).episodes:
         asked = [turn for turn in episode.world.turns if turn.question]
-        assert len(asked) == 7 - episode.labels["horizon"]
+        assert len(asked) == 6 - episode.labels["horizon"]
         assert {turn.time - turn.question.proof[0].time for turn in asked} == {episode.labels["horizon"]}
