@@ -13,7 +13,7 @@ from statespan.analysis.hypotheses.diagnosis import CONDITIONS, PATTERNS, Record
 from statespan.analysis.hypotheses.evidence import Sample, labelled
 from statespan.analysis.hypotheses.judging import Judgement, judge_group
 from statespan.analysis.hypotheses.models import Fits, fit_models, pooled_agents
-from statespan.analysis.hypotheses.samples import Replay, gather_samples
+from statespan.analysis.hypotheses.samples import REFERENCES, Replay, gather_samples
 from statespan.analysis.hypotheses.sections import compare, describe_protocol, population
 from statespan.analysis.hypotheses.theory_fits import fit_theory
 from statespan.analysis.hypotheses.wording import CLAIMS, describe_inference, describe_test
@@ -28,7 +28,7 @@ def analyse_hypotheses(data: StudyData, replay: Replay) -> Chapter:
     for who in map(identity, data.runs):
         synthetic[str(who["group"])] |= bool(who["synthetic"])
     judged = {}
-    for group in sorted(synthetic, key=lambda group: (synthetic[group], group)):
+    for group in sorted(synthetic, key=lambda group: (synthetic[group], group in REFERENCES, group)):
         own = [sample for sample in samples if sample.group == group]
         judged[group] = judge_group(own)
         chapter.extend(_verdicts(group, judged[group], own, synthetic[group]))

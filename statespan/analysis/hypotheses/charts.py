@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from statespan.analysis.hypotheses.adaptive_policy import policies
+from statespan.analysis.hypotheses.comparisons import at_best_overlap
 from statespan.analysis.hypotheses.evidence import Sample, outcome_name
 from statespan.analysis.hypotheses.joint_selection import by_cues_removed
 from statespan.analysis.report.parts import Chart
@@ -105,7 +106,7 @@ def _scored(sample: Sample) -> tuple[pd.DataFrame, str, float, str, str]:
         case "synergy":
             return by_cues_removed(episodes), "hit", 1, "Cues removed", "Right update"
         case "interruption" | "controls":
-            return episodes, "correct", 1, "Condition", "Right answers"
+            return at_best_overlap(episodes), "correct", 1, "Condition", "Right answers"
     return episodes, sample.settings.outcome, 1, "Condition", accuracy
 
 

@@ -30,14 +30,26 @@ COMPARISONS = {
 }
 
 
+def at_best_overlap(episodes: pd.DataFrame) -> pd.DataFrame:
+    """Keep a condition that was played at several overlaps at its regime's best, as judged on the other seeds."""
+    kept = []
+    for _, own in episodes.groupby(["condition", "regime"], dropna=False, sort=False):
+        if own.overlap.nunique() > 1:
+            cells = own.groupby(["seed", "overlap"]).correct.mean().unstack("overlap")
+            others = (cells.sum() - cells.fillna(0)) / (cells.count() - cells.notna())
+            own = own[own.overlap == own.seed.map(others.fillna(-1).idxmax(axis=1))]
+        kept.append(own)
+    return pd.concat(kept)
+
+
 def compare_conditions(sample: Sample) -> pd.DataFrame:
     """Return each condition less the workspace condition, paired by seed and regime, corrected within a measure.
 
     Accuracy is that of the answers: a summary holds no cards to cite. Latency covers episodes that recovered.
     """
-    episodes, settings = sample.episodes, sample.settings
-    if episodes.empty:
+    if sample.episodes.empty:
         raise Undecidable(sample.left_out)
+    episodes, settings = at_best_overlap(sample.episodes), sample.settings
     others = [name for name in episodes.condition.unique() if name != REFERENCE]
     if REFERENCE not in set(episodes.condition) or not others:
         raise Undecidable(f"The comparison needs the condition `{REFERENCE}` and another.")
@@ -73,4 +85,7 @@ def summarise(table: pd.DataFrame, sample: Sample) -> tuple[str, str]:
     )
     reason = f"Exploratory. With the workspace {accuracy.workspace.iloc[0]:.0%} of answers are right. "
     reason += f"In points from that: {listed}."
-    return "detected" if len(differing) else "not_detected", reason
+    if len(differing):
+        return "detected", reason
+    # Intervals that exclude 0 beside tests that do not are the mark of too few seeds or people.
+    return "inconclusive" if (accuracy.low * accuracy.high > 0).any() else "not_detected", reason

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from statespan.analysis.hypotheses.comparisons import at_best_overlap
 from statespan.analysis.hypotheses.evidence import Sample, Verdict
 from statespan.analysis.hypotheses.moving_optimum import principal
 from statespan.analysis.statistics.accuracy import resampled_accuracy
@@ -84,12 +85,15 @@ def _only_oracle_succeeds(record: Record) -> Answer:
 
 def _only_history_succeeds(record: Record) -> Answer:
     sample = record.largest("controls")
-    rows = sample.episodes
+    rows = at_best_overlap(sample.episodes)
     history, bounded = (
         _succeeds(rows[rows.condition.isin(names)], "correct", "condition", sample)
         for names in (["full-history"], ["workspace", "summary", "no-carryover"])
     )
-    return _all(history, _not(bounded))
+    # If the oracle does well in the same slots, it is not the slots that are too few.
+    oracles = [(s.references["oracle"], s) for s in record.samples if "oracle" in s.references]
+    enough = any(_succeeds(rows, "correct", "overlap", s) for rows, s in oracles)
+    return _all(history, _not(bounded), not enough)
 
 
 def _retrieval_succeeds(record: Record) -> Answer:

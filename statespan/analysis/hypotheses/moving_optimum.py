@@ -67,7 +67,9 @@ def _reference_shifts(sample: Sample, moderator: str) -> tuple[str, dict[str, An
             f"Chance alone shows the same shift: {size} with random ranking, which peaks at {peak:.0%}."
         )
     elif "random" in shifts:
-        sentences.append(f"Random ranking's moves by {amount(shifts['random'].optimum)}.")
+        chance = shifts["random"].optimum
+        alike = ": chance alone leans the same way, though not reliably" * (sign * chance.estimate > 0)
+        sentences.append(f"Random ranking's moves by {amount(chance)}{alike}.")
     else:
         sentences.append("Random ranking succeeds too rarely to have an optimum.")
     details = {f"{name}_shift": asdict(shift.optimum) for name, shift in shifts.items()}
@@ -83,7 +85,7 @@ def _no_better_than_chance(sample: Sample, moderator: str, levels: list[float]) 
     )
     for level in levels:
         rows = principal(both[both[moderator] == level])
-        lead = contrast(rows, sample.settings.outcome, {"own": 1, "random": -1}, sample.settings)
+        lead = contrast(rows, sample.settings.outcome, {"own": 1, "random": -1}, sample.settings, ["overlap"])
         if not shown(lead, sample.settings):
             return (
                 f"At {moderator} {level:.2g} accuracy is not reliably above that of random ranking ({points(lead)}), "

@@ -25,6 +25,16 @@ CURVE_EXPERIMENTS = ("overlap", "horizon")
 VISIT = ["participant_id", "session", "protocol"]
 CELL = ["version", "seed", "regime", "overlap"]  # version: of the protocol, as it was played
 SCORES = ["proof_valid", "correct"]
+MAY_BE_EMPTY = [
+    "player",
+    "person",
+    "condition",
+    "horizon",
+    "volatility",
+    "chosen",
+    "best_fixed",
+    "retrievals",
+]
 
 
 def with_references(own: pd.DataFrame, references: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
@@ -61,7 +71,7 @@ def gather_samples(data: StudyData, replay: Replay) -> tuple[list[Sample], list[
             for visit in own[~enough].drop_duplicates(VISIT).itertuples()
         ]
         kept = own[enough & (own.interrupted == 0) & (own.development != 1)].dropna(axis="columns", how="all")
-        kept = kept.reindex(columns=list(dict.fromkeys([*kept, *CELL, *SCORES, "player", "person"])))
+        kept = kept.reindex(columns=list(dict.fromkeys([*kept, *CELL, *SCORES, *MAY_BE_EMPTY])))
         left_out = "Only development seeds were played, and they are kept out of the tests."
         if not enough.any():
             left_out = (

@@ -8,7 +8,7 @@ import pandas as pd
 from statespan.analysis.hypotheses import models, theory_fits
 from statespan.analysis.hypotheses.charts import condition_chart, curve_chart
 from statespan.analysis.hypotheses.comparisons import COMPARISONS, compare_conditions, summarise
-from statespan.analysis.hypotheses.evidence import Sample, labelled
+from statespan.analysis.hypotheses.evidence import Sample, labelled, p_text
 from statespan.analysis.hypotheses.samples import CURVE_EXPERIMENTS
 from statespan.analysis.hypotheses.wording import describe_models
 from statespan.analysis.report.parts import Chapter, Chart, Finding, Section, Table
@@ -18,7 +18,8 @@ from statespan.protocols.catalogue import task_label
 CAPTIONS = models.CAPTIONS | theory_fits.CAPTIONS
 COMPARISON_METHODS = (
     "In the exploratory experiments each condition is compared with the bounded workspace on the accuracy of the "
-    "answers, paired by seed and regime, and corrected within each measure."
+    "answers, paired by seed and regime, and corrected within each measure. Where the workspace was played at "
+    "several overlaps, each seed is taken at the overlap that did best on the regime's other seeds."
 )
 
 
@@ -64,6 +65,12 @@ def describe_protocol(samples: Sequence[Sample], fits: Mapping[str, models.Fits]
     return chapter
 
 
+def _readable(table: pd.DataFrame) -> pd.DataFrame:
+    if "p" in table:
+        table = table.assign(p=table.p.map(lambda p: p_text(p)[2:].removeprefix("= "), na_action="ignore"))
+    return table.round(4)
+
+
 def _plateaus(optima: pd.DataFrame) -> pd.DataFrame:
     def with_interval(row: Any, name: str) -> str | None:
         known = pd.notna(row[name])
@@ -79,7 +86,7 @@ def _model_tables(fits: Mapping[str, models.Fits]) -> list[str | Table]:
         if tables := {
             group: each.tables[name] for group, each in fits.items() if len(each.tables.get(name, ()))
         }:
-            content.append(Table(caption, pd.concat(tables, names=["group"]).reset_index(0).round(4)))
+            content.append(Table(caption, pd.concat(tables, names=["group"]).reset_index(0).pipe(_readable)))
     remarks = [
         (group, remark)
         for group, each in fits.items()
@@ -108,7 +115,7 @@ def compare(sample: Sample) -> Chapter:
     try:
         table = compare_conditions(sample)
         verdict, reason = summarise(table, sample)
-        content = [Table("Each condition less the workspace condition, with corrected p", table.round(4))]
+        content = [Table("Each condition less the workspace condition, with corrected p", _readable(table))]
         sections.append(
             Section(f"Comparisons in {sample.protocol}, {sample.group}", "detail", content, sample.synthetic)
         )

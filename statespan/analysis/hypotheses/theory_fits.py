@@ -23,7 +23,7 @@ CAPTIONS = {
     "resource_model": "Resource model (equation 8): fitted r, n and λ, the observed centroid, the fitted optimum, and "
     "the optimum that equation 7 gives from the task's own r and n",
     "resource_failures": "Where the resource model fails: cells whose interval excludes its prediction",
-    "overlap_weights": "Weights of equation 3 by predictive value. The goal is constant here, and the task has no self",
+    "overlap_weights": "Weights of equation 3 by predictive value. One that never varies, as self, gets none",
     "continuity": "Share of slots still held after each lag, and the half-life in transitions (– if never halved)",
 }
 
@@ -31,7 +31,7 @@ CAPTIONS = {
 def fit_theory(sample: Sample, fits: Fits) -> None:
     if sample.experiment in CURVE_EXPERIMENTS and len(sample.steps):
         fits.attempt("resource_model", lambda: _resource_model(sample, fits))
-        fits.attempt("overlap_weights", lambda: _overlap_weights(sample.episodes, sample.settings.outcome))
+        fits.attempt("overlap_weights", lambda: _overlap_weights(sample))
         fits.attempt("continuity", lambda: continuity(sample.steps))
 
 
@@ -50,6 +50,8 @@ def _resource_model(sample: Sample, fits: Fits) -> pd.DataFrame:
     rows, predicted = [], []
     for _, own in cells.groupby("horizon"):
         fit = theory.fit_resource_model(own.overlap, own.volatility, own.accuracy)
+        if min(fit.r, fit.n) < 0.01:
+            fits.notes.append("The resource model's r or n fell to 0, so its fitted optimum means little.")
         predicted.append(own.assign(predicted=fit.predict(own.overlap, own.volatility)))
         for regime in own.sort_values("volatility").regime.unique():
             fitted = theory.optimal_retention(fit.r, fit.n, demands.volatility[regime], fit.cost)
@@ -63,10 +65,12 @@ def _resource_model(sample: Sample, fits: Fits) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _overlap_weights(episodes: pd.DataFrame, outcome: str) -> pd.DataFrame:
+def _overlap_weights(sample: Sample) -> pd.DataFrame:
     """Relations are the proof's own: the share of all slots that is kept is the quota, which has no rising line."""
-    known = episodes.reindex(columns=["entity_overlap", "core_retention", outcome]).dropna()
-    components = np.column_stack([known.entity_overlap, known.core_retention, np.ones((len(known), 2))])
+    outcome, measured = sample.settings.outcome, ["entity_overlap", "core_retention", "goal_overlap"]
+    means = sample.steps.reindex(columns=[*EPISODE, *measured]).groupby(EPISODE, as_index=False).mean()
+    known = sample.episodes[[*EPISODE, outcome]].merge(means.round(6), on=EPISODE).dropna()
+    components = np.column_stack([known[measured], np.ones(len(known))])
     weights = theory.fit_overlap_weights(components, known[outcome]) if len(known) else None
     if weights is None:
         raise Undecidable("No component of overlap predicts success, so equation 3 has no weights.")

@@ -14,6 +14,8 @@ from statespan.dataset.study import Study, Visit
 from statespan.protocols.base import Protocol
 from statespan.protocols.catalogue import parse_protocol
 
+LARGEST_COHORT = 10_000  # the limit of `simulate --participants`
+
 
 @dataclass(frozen=True)
 class Deviation:
@@ -102,7 +104,7 @@ def _versions(lock: Lock) -> Iterator[str]:
 
 def _visits(lock: Lock, visits: Sequence[Run], scheduling: Scheduling) -> Iterator[tuple[str, str]]:
     """Yield what is amiss, and the visit of which it is true."""
-    seeds = set(scheduling.cohort_seeds(lock.seed, max(len(visits), lock.participants or 0)))
+    seeds = set(scheduling.cohort_seeds(lock.seed, LARGEST_COHORT))
     for run in visits:
         header, stem = run.provenance.header, run.visit.stem
         starts = [datetime.fromisoformat(s["started"]) for s in run.provenance.sittings if "started" in s]

@@ -17,6 +17,7 @@ from statespan.dataset.runs import find_runs
 from statespan.dataset.study import Study
 from statespan.errors import StateSpanError
 from statespan.protocols.base import Protocol, content_hash
+from statespan.protocols.catalogue import parse_protocol
 from statespan.protocols.toml import read_toml
 
 FORMAT = 1
@@ -52,15 +53,13 @@ def draft_path(study: Study) -> Path:
 
 
 def make_lock(study: Study, schedule_hash: ScheduleHash, seed: int, participants: int | None) -> Lock:
-    protocols = {name: study.protocol(name) for name in study.protocol_paths()}
+    settings = {name: study.protocol(name).model_dump(mode="json") for name in study.protocol_paths()}
     journalled = {path.name.removesuffix("_journal.jsonl") for path in study.journal_paths()}
     return Lock(
         frozen_at=datetime.now(UTC).replace(microsecond=0),
         protocols={
-            name: LockedProtocol(
-                settings=each.model_dump(mode="json"), schedule_hash=schedule_hash(each, seed)
-            )
-            for name, each in protocols.items()
+            name: LockedProtocol(settings=each, schedule_hash=schedule_hash(parse_protocol(each, name), seed))
+            for name, each in settings.items()
         },
         seed=seed,
         participants=participants,

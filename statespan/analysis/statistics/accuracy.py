@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.proportion import proportion_confint
 
-from statespan.analysis.statistics.units import bootstrap_weights, one_row_a_cell
+from statespan.analysis.statistics.units import Undecidable, bootstrap_weights, one_row_a_cell
 from statespan.protocols.statistics import StatisticsSettings
 
 SAMPLES_AT_ONCE = 200  # bounds the memory of a large study
@@ -20,6 +20,8 @@ def resampled_accuracy(
 
     A bootstrap has no width at 0 or 100%, so the interval is never narrower than Wilson's.
     """
+    if table.empty:
+        raise Undecidable("There are no such episodes.")
     rows = one_row_a_cell(table, value, by)
     grouped = rows.groupby(list(by))[value]
     cells = grouped.agg(accuracy="mean", observations="size").reset_index()

@@ -59,8 +59,10 @@ def contrast(
     means, halves, ps, units = [], [], [], {}
     for unit in sampling_units(table):
         each = _within_units(cells, unit, value, weights, strata)
+        if means and len(each) < cells.seed.nunique():  # people's seeds, some not met in every condition
+            each = means[0] + _seed_influence(cells, value, weights, strata)
         require_units(n := len(each), unit, settings.alpha)
-        per_unit = len(cells.drop_duplicates(["player", "seed"])) / cells[unit].nunique()
+        per_unit = len(cells.drop_duplicates(["player", "seed", *strata])) / cells[unit].nunique()
         squares = ((each - each.mean()) ** 2).sum() + 2 * (step / per_unit) ** 2
         halves.append(stats.t.ppf(1 - settings.alpha / 2, n - 1) * np.sqrt(squares / (n - 1) / n))
         means.append(float(each.mean()))
@@ -78,6 +80,20 @@ def _within_units(
     means = cells.groupby([unit, *strata, "condition"], dropna=False)[value].mean().unstack("condition")
     complete = means.reindex(columns=list(weights)).dropna()
     return (complete @ pd.Series(weights, dtype=float)).groupby(level=unit).mean().to_numpy(float)
+
+
+def _seed_influence(
+    cells: pd.DataFrame, value: str, weights: Mapping[Any, float], strata: Sequence[str]
+) -> Any:
+    """Return each seed's pull on the contrast, scaled like a paired difference, as in a cluster-robust error."""
+    alike = cells.groupby(["condition", *strata], dropna=False)[value]
+    weight = cells.condition.map(dict(weights)) * len(weights) / alike.ngroups
+    pulls = (
+        (weight * (cells[value] - alike.transform("mean")) / alike.transform("size"))
+        .groupby(cells.seed)
+        .sum()
+    )
+    return len(pulls) * pulls.to_numpy(float)
 
 
 def corrected(ps: Sequence[float], settings: StatisticsSettings) -> list[float]:

@@ -10,7 +10,7 @@ from scipy.interpolate import CubicSpline
 from scipy.special import expit
 
 from statespan.analysis.statistics.units import (
-    LARGEST_LOGIT,
+    LARGEST_ERROR,
     MODERATORS,
     NO_FINITE_FIT,
     Undecidable,
@@ -84,6 +84,10 @@ def fit_mixed_model(episodes: pd.DataFrame, settings: StatisticsSettings) -> Mix
     if "seed" not in factors:
         raise Undecidable(f"The model needs {FEWEST_FOR_INTERCEPT} seeds.")
     slopes = _random_slopes(table, fixed, factors) if settings.random_slopes else {}
+    if "player" in factors and all(factor != "player" for factor, _ in slopes):
+        notes.append(
+            "Players have no random slopes, so the intervals of the slopes hold for these players only."
+        )
     estimate, se, variances = _maximise(table[settings.outcome], fixed, table[factors], slopes)
     effects = dict(zip([*((factor, "intercept") for factor in factors), *slopes], variances, strict=True))
     df = np.array([_degrees_of_freedom(table, fixed[term], se[i], effects) for i, term in enumerate(fixed)])
@@ -106,9 +110,7 @@ def _informative(episodes: pd.DataFrame, outcome: str) -> tuple[pd.DataFrame, li
         if table.groupby(name)[outcome].mean().isin((0, 1)).any():
             raise Undecidable("One condition has only successes or only failures, so its odds are infinite.")
     listed = ", ".join(f"{level:g}" for level in constant)
-    return table, [
-        f"Overlap {listed} is left out: every episode there ended the same way."
-    ] if constant else []
+    return table, [f"Every episode ended alike at overlap {listed}, left out here."] if constant else []
 
 
 def _independent_columns(matrix: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
@@ -180,6 +182,6 @@ def _maximise(
     except gpboost.basic.GPBoostError as error:
         raise Undecidable(NO_FINITE_FIT) from error
     settled = model._get_num_optim_iter() < MOST_ITERATIONS
-    if not (settled and np.all(abs(estimate) < LARGEST_LOGIT) and np.all((se > 0) & (se < LARGEST_LOGIT))):
+    if not (settled and np.isfinite(estimate).all() and np.all((se > 0) & (se < LARGEST_ERROR))):
         raise Undecidable(NO_FINITE_FIT)
     return estimate, se, model.get_cov_pars(format_pandas=False)

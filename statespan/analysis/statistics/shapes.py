@@ -13,7 +13,7 @@ from statsmodels.genmod.generalized_linear_model import GLM
 
 from statespan.analysis.statistics.contrasts import contrast, corrected
 from statespan.analysis.statistics.units import (
-    LARGEST_LOGIT,
+    LARGEST_ERROR,
     MODERATORS,
     NO_FINITE_FIT,
     Undecidable,
@@ -61,7 +61,7 @@ def cluster_robust(model: Any, rows: pd.DataFrame, alpha: float) -> tuple[Any, A
         raise Undecidable(NO_FINITE_FIT) from error
     estimate, covariance = np.asarray(fits[0].params), sum(np.asarray(fit.cov_params()) for fit in fits)
     # Under separation the robust errors stay small, and only the model's own give it away.
-    informed = np.all(np.diag(fits[0].normalized_cov_params) < LARGEST_LOGIT**2)
+    informed = np.all(np.diag(fits[0].normalized_cov_params) < LARGEST_ERROR**2)
     if not (getattr(fits[0], "converged", True) and informed and np.isfinite(covariance).all()):
         raise Undecidable(NO_FINITE_FIT)
     return estimate, covariance, min(counts.values()) - 1

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 MODERATORS = ("horizon", "volatility")
-LARGEST_LOGIT = 40  # an estimate or standard error past this has run off to infinity
+LARGEST_ERROR = 40  # in logits; with a standard error past this, the estimate is on its way to infinity
 FEWEST_OF_EACH_OUTCOME = 10
 NO_FINITE_FIT = "The fit did not converge. As a rule, the design then separates successes from failures."
 
