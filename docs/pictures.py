@@ -21,7 +21,7 @@ from statespan.stimuli.scene.views import Flash, Ping, Question
 from statespan.stimuli.wording import read_wording
 
 FOLDER = Path(__file__).with_name("pictures")
-RESULT = "HEADLINE.svg"
+RESULT = "neural-similarity.svg"
 EPISODE = {
     "A scene: four shapes, each with its key": [Flash(0, 1), Flash(1, 4), Flash(2, 0), Flash(3, 3), Ping()],
     "The next: blotches mean “same key as before”": [

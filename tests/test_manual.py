@@ -1,0 +1,79 @@
+"""The manual is run and read as a user would."""
+
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from docs.generate import pages
+from statespan.protocols.catalogue import SCHEMAS
+from statespan.protocols.rig import Rig
+from statespan.protocols.toml import setting_paths
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+def follow(tutorial, folder, run):
+    """Save each file and run each command of a tutorial, and return what the commands printed."""
+    printed = ""
+    text = (ROOT / "docs" / tutorial).read_text(encoding="utf-8")
+    for name, language, block in re.findall(
+        r"(?:Save this as `([^`]+)`:\n\n)?```(\w+)\n(.*?)```", text, re.DOTALL
+    ):
+        if name:
+            (folder / name).write_text(block, encoding="utf-8")
+        for line in block.splitlines() if language == "sh" else ():
+            printed += run(*shlex.split(line)[1:])
+    return printed
+
+
+def test_the_design_tutorial(tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    printed = follow("tutorial-design.md", tmp_path, cli)
+    assert "item-relational r = 0.00" in printed
+    assert printed.count("not detected") == 2
+    assert "Frozen under the hash" in printed
+
+
+def test_the_lab_tutorial(tmp_path, display, statespan):
+    options = {"cwd": tmp_path, "env": os.environ | {"DISPLAY": display}}
+    printed = follow("tutorial-lab.md", tmp_path, lambda *arguments: statespan(*arguments, **options).stdout)
+    assert printed.count("0 missing, 0 extra") >= 2
+    assert "Nothing was changed" in printed
+    assert printed.count("withheld") == 2
+
+
+def test_the_agent_tutorial(tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    follow("tutorial-agent.md", tmp_path, cli)
+    report = (tmp_path / "study/derivatives/statespan/report.html").read_text(encoding="utf-8")
+    assert all(agent in report for agent in ("skimmer:Skimmer", "reasoner", "oracle", "random"))
+
+
+def test_the_generated_pages_are_current():
+    for path, text in pages().items():
+        assert path.read_text(encoding="utf-8") == text, "run: python docs/generate.py"
+
+
+def test_every_setting_is_read_somewhere():
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "statespan").rglob("*.py"))
+    names = {path[-1] for model in (*SCHEMAS.values(), Rig) for path in setting_paths(model)}
+    assert {name for name in names if not re.search(rf"""[."']{name}\b""", source)} == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_the_readme_lists_the_page(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
+    assert page.name == "README.md" or page.name in (ROOT / "README.md").read_text(encoding="utf-8")
