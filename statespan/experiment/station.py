@@ -60,6 +60,10 @@ class Station:
         if self.acquisition:
             self.acquisition.start()
 
+    def stop_recording(self) -> None:
+        if self.acquisition:
+            self.acquisition.stop()
+
     def process_ids(self) -> dict[str, int | None]:
         return self.acquisition.process_ids() if self.acquisition else {}
 
@@ -82,5 +86,5 @@ def open_station(rig: Rig, sitting_id: str) -> Iterator[Station]:
         stack.callback(window.close)
         station = Station(window, Keyboard(rig.keys, markers.clock), markers)
         window.timer.poll = station.keyboard.poll
-        stack.callback(lambda: station.acquisition and station.acquisition.stop())
+        stack.callback(station.stop_recording)
         yield station

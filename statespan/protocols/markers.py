@@ -85,5 +85,5 @@ class Marker:
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Marker":
-        identity = (record[name] for name in ("sitting", "index", "trial_type", "value"))
-        return cls(*identity, record["fields"], tuple(record["parts"]))
+        plain = {name: record[name] for name in ("sitting", "index", "trial_type", "value", "fields")}
+        return cls(**plain, parts=tuple(record["parts"]))

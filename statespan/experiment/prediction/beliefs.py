@@ -15,6 +15,10 @@ from statespan.stimuli.scene import views
 
 
 class ReasonerBeliefs(Tracker):
+    _keys: dict[int, Numbers]  # by carrier: (settings, keys), given that it is held
+    _subsets: Numbers  # (settings, subsets), a bit for each carrier
+    _lure: views.LureFlash | None
+
     def __init__(self, parameters: dict[str, Numbers], n_items: int) -> None:
         super().__init__(np.random.default_rng(0))
         self._capacity, self._decay, self._swap, self._inertia = (
@@ -71,9 +75,7 @@ class ReasonerBeliefs(Tracker):
         return chances
 
     def _forget_all(self) -> None:
-        self._keys: dict[int, Numbers] = {}  # by carrier: (settings, keys), given that it is held
-        self._subsets: Numbers = np.ones_like(self._capacity)  # (settings, subsets), a bit for each carrier
-        self._lure: views.LureFlash | None = None
+        self._keys, self._subsets, self._lure = {}, np.ones_like(self._capacity), None
 
     def _bit(self, carrier: int) -> int:
         return 1 << list(self._keys).index(carrier)

@@ -48,8 +48,8 @@ def plan_run(rng: Generator, protocol: SceneProtocol, context: Context | None) -
     ages = _query_ages(rng, protocol, context, steps, ends, parts)
     compare = spread(rng, protocol.queries.comparison_share, len(ends))
     return [
-        Outline(tuple(steps[end + 1 - length : end + 1]), *query)
-        for end, length, *query in zip(ends, lengths, parts, ages, compare, strict=True)
+        Outline(tuple(steps[end + 1 - length : end + 1]), part, age, compared)
+        for end, length, part, age, compared in zip(ends, lengths, parts, ages, compare, strict=True)
     ]
 
 

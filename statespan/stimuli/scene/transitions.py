@@ -25,7 +25,7 @@ def sample(rng: Generator, population: Sequence[T], n: int | None = None) -> lis
 
 
 def pick(rng: Generator, population: Sequence[T]) -> T:
-    return population[rng.integers(len(population))]
+    return population[int(rng.integers(len(population)))]
 
 
 def first_scene(rng: Generator, set_size: int, n_items: int) -> Bindings:
