@@ -19,6 +19,8 @@ from statespan.stimuli.workspace import views
 if TYPE_CHECKING:
     from statespan.experiment.workspace.task import WorkspaceTask
 
+Call = views.Step | views.Commit | views.Notes | views.Search | views.Query
+
 
 def play_in_memory(
     task: "WorkspaceTask", responder: Responder, only: Collection[int] | None = None
@@ -94,7 +96,7 @@ class _Witness:
     """Plays as the reasoner, writes summaries as a language model would, and keeps every view."""
 
     agent: Reasoner
-    seen: list[views.View] = field(default_factory=list)
+    seen: list[Call] = field(default_factory=list)
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("rank", "answer", "commit", "search", "summarise"):
@@ -109,7 +111,7 @@ class _Witness:
         return reply
 
 
-def views_of_a_visit(task: "WorkspaceTask") -> list[views.View]:
+def views_of_a_visit(task: "WorkspaceTask") -> list[Call]:
     """Return a view for each call that an agent will get, to estimate a cost from."""
     witness = _Witness(Reasoner(np.random.default_rng(0)))
     play_in_memory(task, task.seat(witness))
