@@ -5,7 +5,7 @@ import pytest
 
 from statespan.cli.options import Truth
 from statespan.protocols import simulation
-from statespan.protocols.catalogue import find_protocol, read_protocol
+from statespan.protocols.catalogue import built_in_names, find_protocol, parse_protocol, read_protocol
 from statespan.protocols.markers import BINDING_CODES, CODES, Marker, trigger_code
 
 HEAD = 'format = 1\ntask = "scene"\n'
@@ -96,3 +96,10 @@ def test_a_marker_survives_its_text_and_other_texts_are_no_markers():
 
 def test_the_command_line_offers_every_truth():
     assert tuple(Truth) == get_args(simulation.Truth)
+
+
+@pytest.mark.parametrize("name", built_in_names())
+def test_settings_keep_their_hash_through_a_journal(name):
+    protocol = read_protocol(name)
+    stored = json.loads(json.dumps(protocol.model_dump(mode="json")))
+    assert parse_protocol(stored, "journal").settings_hash() == protocol.settings_hash()
