@@ -25,9 +25,10 @@ from statespan.analysis.neural.cohort import gather
 from statespan.analysis.neural.in_memory import analyse_runs
 from statespan.analysis.neural.verdicts import reach_verdicts
 from statespan.analysis.power.courses import course_estimate
+from statespan.analysis.power.curves import Curve
 from statespan.analysis.power.neural import neural_targets
-from statespan.analysis.power.planning import plan_power
-from statespan.analysis.power.request import Request
+from statespan.analysis.power.search import Search, find_curves
+from statespan.analysis.power.targets import scenarios
 from statespan.analysis.power.workspace import Pilot, workspace_target
 from statespan.analysis.power.workspace_cells import resized
 from statespan.cli.playing import agent_episodes
@@ -41,16 +42,17 @@ from statespan.protocols.scene import SceneProtocol
 from statespan.workers import Workers
 
 MIDDLE = (0.35, 0.55, 0.75)
+STUDIES = 300  # for a predicted curve
 LEAD_IN = 4.0
 AMPLITUDE, SIGMA = 0.48, 0.45  # weak enough that small studies are neither hopeless nor certain
 KEPT = ("times", "item", "relational", "gaze item", "gaze relational")
 
 
-def predicted(target, scale, **request):
-    """Return the curves of the pilot's corrected effect, or of a stated one, by number of trials."""
-    request = Request(simulations=max(round(target.studies * scale), 40), largest=60, **request)
-    plan = plan_power([target], request, Workers())[0]
-    return {line.trials: line.curve for line in plan.lines if line.scenario is plan.main.scenario}
+def predicted(target, scale, trials=None, stated=None):
+    """Return the curve that the command draws for the pilot's corrected effect, or for a stated one."""
+    population, start = scenarios(target, stated)[0].population, Curve(target.fewest, 60, target.ceiling)
+    search = Search(population, trials or target.trials[0], start, max(round(STUDIES * scale), 20), (0, 0))
+    return find_curves([search], 0.9, Workers())[0]
 
 
 def middle_sizes(curve):
@@ -103,23 +105,23 @@ def neural_detections(pool, test, size, settings, count):
 def neural(scale, folder):
     protocol, missed = scene_protocol(runs=3), []
     pilot = recorded_people(protocol, 10_000, max(round(300 * scale), 12), folder)
-    pool = recorded_people(protocol, 20_000, max(round(450 * scale), 60), folder)
-    episodes, count = len(gather(pilot, "item").episodes[0]), round(400 * scale)
+    pool = recorded_people(protocol, 20_000, max(round(280 * scale), 60), folder)
+    episodes, count = len(gather(pilot, "item").episodes[0]), round(300 * scale)
     small = neural_targets("", protocol, dict(list(pilot.items())[:12]), episodes)
-    doubled = {}
-    for target, of_twelve in zip(neural_targets("", protocol, pilot, episodes), small, strict=True):
+    targets = list(neural_targets("", protocol, pilot, episodes))
+    for target, of_twelve in zip(targets, small, strict=True):
         test = target.name
         d = course_estimate("", gather(pool, test), False).value
-        curves, stated = predicted(target, scale), predicted(of_twelve, scale, effects={test: d})[episodes]
-        doubled[test] = curves[2 * episodes]
-        for size in middle_sizes(curves[episodes]):
+        curve, stated = predicted(target, 2 * scale), predicted(of_twelve, 2 * scale, stated=d)
+        for size in middle_sizes(curve):
             detected = neural_detections(pool, test, size, protocol.analysis, count)
-            missed += row(f"{test}, pilot of {len(pilot)}", size, curves[episodes], detected)
+            missed += row(f"{test}, pilot of {len(pilot)}", size, curve, detected)
             missed += row(f"{test}, pilot of 12 with the true d stated", size, stated, detected)
     longer = recorded_people(scene_protocol(runs=6), 30_000, max(round(60 * scale), 12), folder)
-    for test, curve in doubled.items():
-        detected = neural_detections(longer, test, 6, protocol.analysis, count)
-        row(f"{test}, twice the trials (not judged)", 6, curve, detected, judged=False)
+    for target in targets:
+        detected = neural_detections(longer, target.name, 6, protocol.analysis, count)
+        curve = predicted(target, scale, trials=2 * episodes)
+        row(f"{target.name}, twice the trials (not judged)", 6, curve, detected, judged=False)
     return missed
 
 
@@ -139,11 +141,13 @@ def supported(episodes, random, protocol):
 
 
 def agent(scale, folder):
-    protocol = resized(read_protocol("workspace"), twins="all", relabel=False, runs=1)
-    n_pilot, n_pool = max(round(300 * scale), 30), max(round(500 * scale), 60)
-    pilot = played(resized(protocol, seeds=n_pilot, first_seed=100_000), 1, SIGMA, "noisy")
-    curve = predicted(h2_target(protocol, "noisy", pilot), scale)[1]
-    others = resized(protocol, seeds=n_pool, first_seed=200_000)
+    protocol = resized(
+        read_protocol("workspace"), twins="all", relabel=False, runs=1, regimes=("stable", "volatile")
+    )
+    n_pilot = n_pool = max(round(1000 * scale), 60)
+    pilot = played(resized(protocol, seeds=n_pilot, first_seed=110_000), 1, SIGMA, "noisy")
+    curve = predicted(h2_target(protocol, "noisy", pilot), scale)
+    others = resized(protocol, seeds=n_pool, first_seed=210_000)
     pool, random = played(others, 1, SIGMA, "noisy"), agent_episodes(others, "random", 1)
     missed, rng = [], np.random.default_rng(0)
     for size in middle_sizes(curve):
@@ -165,7 +169,7 @@ def people(scale, folder):
     protocol = resized(read_protocol("workspace"), relabel=False)
     n_pilot = max(round(48 * scale), 9)
     pilot = cohort(resized(protocol, seeds=n_pilot, first_seed=300_000), n_pilot)
-    curve = predicted(h2_target(protocol, "human", pilot), scale)[protocol.design.seeds]
+    curve = predicted(h2_target(protocol, "human", pilot), scale)
     size, detected = int(curve.grid[abs(curve.band[0] - MIDDLE[1]).argmin()]), []
     for study in range(round(100 * scale)):
         own = resized(protocol, first_seed=400_000 + 100 * study)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from statespan.analysis.power.planning import Plan
-from statespan.analysis.power.wording import LABELS
+from statespan.analysis.power.wording import LABELS, trials_text
 from statespan.analysis.report.style import COLOURS, new_figure, stamp_synthetic
 
 ROUND_SIZES = (6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 200, 320, 500, 1000)
@@ -47,7 +47,7 @@ def _against_size(panel: Any, plan: Plan, widest: int) -> None:
     for line, colour in zip(plan.lines, COLOURS, strict=False):
         curve, (power, low, high) = line.curve, 100 * line.curve.band
         planned = line.trials == plan.main.trials
-        label = f"{line.trials} {plan.target.trial_unit}"
+        label = trials_text(plan, line)
         if planned:
             label = f"{LABELS[line.scenario.basis]}, {label}"
             panel.fill_between(curve.grid, low, high, color=colour, alpha=0.15, linewidth=0)

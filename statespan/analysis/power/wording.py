@@ -19,6 +19,11 @@ def headline(plan: Plan) -> str:
     return f"none up to {plan.main.curve.largest}" if plan.decisive else "no size"
 
 
+def trials_text(plan: Plan, line: Line) -> str:
+    unit = plan.target.trial_unit
+    return f"{line.trials} {unit.replace('s ', ' ', 1) if line.trials == 1 else unit}"
+
+
 def explanation(plan: Plan) -> str:
     target, main = plan.target, plan.main
     state = f"--effect {target.name}=VALUE"
@@ -71,7 +76,7 @@ def _weakest(plan: Plan) -> Estimate:
 
 def _reach(plan: Plan, line: Line) -> str:
     target, curve = plan.target, line.curve
-    at = f"at the {LABELS[line.scenario.basis]} of {line.scenario.effect:.2f} and {line.trials} {target.trial_unit}"
+    at = f"at the {LABELS[line.scenario.basis]} of {line.scenario.effect:.2f} and {trials_text(plan, line)}"
     size, least, most = curve.size_for(plan.goal)
     if size is None:
         best = curve.at(curve.largest)[0]
