@@ -70,7 +70,7 @@ def fit_answers(
     again = [parts(draw_outcomes(rows, chances, shares, model.queries, rng)) for _ in range(REDRAWN_PILOTS)]
     errors, df = pd.DataFrame(again).std(), int(rows[list(units)].nunique().min()) - 1
     estimates = [
-        Estimate(name, value, errors[name], df, two_sided) for name, value in parts(outcomes).items()
+        Estimate(name, value, errors[name], df, two_sided, bound=1) for name, value in parts(outcomes).items()
     ]
     lost, right = len(outcomes) - outcomes[:, 0].sum(), (outcomes[:, -1] - outcomes[:, 0]).sum()
     guessing = (right + model.guessing) / (lost + 1)

@@ -20,6 +20,7 @@ class Estimate:
     error: float
     df: int
     two_sided: bool = False
+    bound: float = float("inf")  # on its size
 
     @property
     def t(self) -> float:
@@ -28,7 +29,7 @@ class Estimate:
     @property
     def interval(self) -> tuple[float, float]:
         margin = float(stats.t.ppf(0.975, self.df)) * self.error
-        return self.value - margin, self.value + margin
+        return max(self.value - margin, -self.bound), min(self.value + margin, self.bound)
 
 
 def believable_share(estimate: Estimate, confidence: float) -> float:

@@ -45,6 +45,10 @@ def explanation(plan: Plan) -> str:
             ]
         case "estimate" if plan.decisive:
             sentences += [_capital(_reach(plan, plan.decisive)), _capital(_reach(plan, main))]
+            if (weakest := _weakest(plan)) is not target.model.estimates[0]:
+                sentences.append(
+                    f"The claim also needs {weakest.name}, whose uncertainty sets the safeguard."
+                )
         case "assumed":
             sentences += [
                 f"There is no pilot, so the effect and the noise are assumptions; state your own with {state}.",

@@ -31,5 +31,9 @@ def test_only_a_two_sided_test_can_use_an_effect_of_the_other_sign():
     assert believable_share(Estimate("", -1, 0.1, 20, two_sided=True), 0.5) > 0.95
 
 
+def test_an_interval_of_accuracies_ends_at_one():
+    assert Estimate("", 1, 0.1, 10**6, bound=1).interval == pytest.approx((0.804, 1), abs=1e-3)
+
+
 def test_a_pilot_with_no_spread_keeps_most_of_its_effect():
     assert 0.6 < believable_share(Estimate("", 1, 0, 5), 0.8) < believable_share(Estimate("", 1, 0, 5), 0.5)
