@@ -27,8 +27,8 @@ EPISODE = {
     "The next: blotches mean “same key as before”": [
         Flash(2, None),
         Flash(0, None),
-        Flash(5, 2),
         Flash(1, 3),
+        Flash(5, 2),
         Ping(),
     ],
 }

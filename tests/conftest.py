@@ -18,6 +18,11 @@ settings.load_profile("seeded")
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+def pytest_configure():
+    # Inherited by the test processes, whose BLAS threads would otherwise spin against each other.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():

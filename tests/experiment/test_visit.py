@@ -113,6 +113,8 @@ def test_a_whole_visit_survives_failed_practice_a_pause_an_abort_and_a_kill(disp
 
     journal = read_journal(study.journal_path(VISIT))
     assert journal.complete
+    shared = find_runs(study)[0].provenance.sittings
+    assert ["started" in sitting for sitting in (*journal.sittings, *shared)] == [True, True, False, False]
     assert [note["passed"] for note in journal.notes if note["kind"] == "practice_round"] == [
         False,
         True,

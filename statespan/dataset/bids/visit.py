@@ -47,7 +47,7 @@ class VisitFiles:
             alignment=alignment,
             warnings=self.warnings + warnings,
             notes=self.journal.notes if first else [],
-            sittings=self.journal.sittings if first else [],
+            sittings=list(map(_shareable, self.journal.sittings)) if first else [],
         )
 
     def write_events(
@@ -122,3 +122,8 @@ class VisitFiles:
 def _is_ours(name: Path) -> bool:
     suffix = name.name.rpartition("_")[2].partition(".")[0]
     return suffix in ("events", "channels", *RECORDING_SUFFIXES) or "_recording-gaze" in name.name
+
+
+def _shareable(sitting: dict[str, Any]) -> dict[str, Any]:
+    """The date of a visit can identify a person, and a rig names the lab's machines."""
+    return {key: value for key, value in sitting.items() if key not in ("started", "rig", "processes")}
