@@ -64,7 +64,7 @@ def recipes(protocol: "WorkspaceProtocol") -> dict[str, Recipe]:
             replaced=regime.replaced or (0,),
             period=regime.period,
             invalidation=regime.invalidation,
-            query_every=protocol.adaptive and protocol.adaptive.query_every,
+            query_every=protocol.adaptive.query_every if protocol.adaptive else None,
         )
     return found
 
