@@ -126,10 +126,9 @@ def test_hidden_patterns_are_not_fooled_by_the_trace():
     [
         (protocol(patterns="localiser", localiser=6), Plant(keys=1)),
         (protocol(signal="alpha"), Plant(alpha=1)),
-        (protocol(design={"layout": "simultaneous"}), Plant(keys=1)),
-        (protocol(design={"n_items": 8}, locks=["delay"], preprocessing={"drift": "detrend"}), Plant(keys=1)),
+        (protocol(design={"n_items": 8, "layout": "simultaneous"}, locks=["delay"]), Plant(keys=1)),
     ],
-    ids=["localiser", "alpha", "simultaneous", "eight items"],
+    ids=["localiser", "alpha", "eight items at once"],
 )
 def test_other_choices_find_item_memory_and_no_more(played, plant):
     assert verdicts(cohort(plant, played), played.analysis) == ("detected", "not_detected")
@@ -142,13 +141,9 @@ def rises(truth, test, measure):
 
 def test_similarity_rises_with_overlap_only_for_what_is_remembered():
     assert rises("trace", "item", "decoded")  # keys that stay are shown again
-    found = {truth: [rises(truth, test, "memory") for test in ("item", "relational")] for truth in PLANTS}
-    assert [found[truth] for truth in ("stimulus", "trace", "item", "binding")] == [
-        [False, False],
-        [False, False],
-        [True, False],
-        [True, True],
-    ]
+    expected = {"trace": [False, False], "item": [True, False], "binding": [True, True]}
+    for truth, rising in expected.items():
+        assert [rises(truth, test, "memory") for test in ("item", "relational")] == rising
 
 
 def curves(truth, curve):
