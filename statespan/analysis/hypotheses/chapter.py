@@ -24,7 +24,8 @@ ANSWERS = {True: "yes", False: "no", None: "cannot say"}
 
 def analyse_hypotheses(data: StudyData, replay: Replay) -> Chapter:
     samples, warnings = gather_samples(data, replay)
-    chapter, synthetic = Chapter(warnings=warnings), defaultdict(bool)
+    chapter = Chapter(warnings=warnings)
+    synthetic: dict[str, bool] = defaultdict(bool)
     for who in map(identity, data.runs):
         synthetic[str(who["group"])] |= bool(who["synthetic"])
     judged = {}

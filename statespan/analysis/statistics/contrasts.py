@@ -56,7 +56,8 @@ def contrast(
     rows = table[table.condition.isin(list(weights)) & table[value].notna()]
     cells = one_row_a_cell(rows, value, ["condition", *strata])
     rng = np.random.default_rng(settings.seed)
-    means, halves, ps, units = [], [], [], {}
+    means: list[float] = []
+    halves, ps, units = [], [], {}
     for unit in sampling_units(table):
         each = _within_units(cells, unit, value, weights, strata)
         if means and len(each) < cells.seed.nunique():  # people's seeds, some not met in every condition
