@@ -54,7 +54,7 @@ def test_few_of_many_null_pilots_could_name_a_size():
 
 
 def test_the_size_comes_from_the_safeguard_and_exceeds_that_of_the_estimate():
-    (plan,) = plan_power([item(pilot(10, 0.25))], Request(simulations=360), Workers())
+    (plan,) = plan_power([item(pilot(10, 0.35))], Request(simulations=360), Workers())
     assert plan.decisive.scenario.basis == "safeguard"
     assert plan.decisive.scenario.effect < plan.main.scenario.effect < plan.target.model.estimates[0].value
     assert plan.size > plan.main.curve.size_for(0.9)[0]
