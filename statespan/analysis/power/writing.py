@@ -1,19 +1,17 @@
 """Writing derivatives/statespan/power: a page that needs no network, and the numbers behind it."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
-
-import jinja2
 
 from statespan import __version__
 from statespan.analysis.power.charts import power_figure, power_table
 from statespan.analysis.power.planning import Line, Plan
 from statespan.analysis.power.request import Request
 from statespan.analysis.power.wording import LABELS, explanation, headline
-from statespan.analysis.report.files import json_text, svg_text, tsv_text
+from statespan.analysis.report.files import json_text, save_files, svg_text, tsv_text
+from statespan.analysis.report.page import render_page
 from statespan.dataset.study import Study
 
 POWER_FORMAT = 1
@@ -72,20 +70,13 @@ def write_power(study: Study, plans: Sequence[Plan], summary: dict[str, Any]) ->
     files, images = {"power.json": json_text(summary)}, {}
     for plan in plans:
         name = plan.target.name
-        files[f"power-{name}.svg"] = picture = svg_text(power_figure(plan))
+        files[f"power-{name}.svg"] = images[name] = svg_text(power_figure(plan))
         files[f"power-{name}.tsv"] = tsv_text(power_table(plan).assign(synthetic=1))
-        images[name] = base64.b64encode(picture.encode()).decode()
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
+    files["power.html"] = render_page(
+        "power/power.html", study=study.root.name, images=images, labels=LABELS, **summary
     )
-    page = templates.get_template("power.html")
-    files["power.html"] = page.render(study=study.root.name, images=images, labels=LABELS, **summary)
     folder = study.derivatives / "power"
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, text in files.items():
-        partial = folder / f".{name}.partial"
-        partial.write_text(text, encoding="utf-8", newline="\n")
-        partial.replace(folder / name)
+    save_files(folder, files)
     for earlier in [*folder.glob("power-*.svg"), *folder.glob("power-*.tsv")]:
         if earlier.name not in files:
             earlier.unlink()

@@ -3,6 +3,8 @@
 import io
 import json
 import math
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -46,6 +48,17 @@ def svg_text(figure: Figure) -> str:
 
 def json_text(content: Any) -> str:
     return json.dumps(_plain(content), indent=1, allow_nan=False) + "\n"
+
+
+def save_files(folder: Path, files: Mapping[str, str]) -> list[Path]:
+    """Write each text under its name, whole or not at all."""
+    paths = [folder / name for name in files]
+    for path, text in zip(paths, files.values(), strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{path.name}.partial")
+        partial.write_text(text, encoding="utf-8", newline="\n")
+        partial.replace(path)
+    return paths
 
 
 def _plain(value: Any) -> Any:

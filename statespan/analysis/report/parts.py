@@ -10,9 +10,15 @@ from matplotlib.figure import Figure
 
 @dataclass(frozen=True)
 class Finding:
-    question: str
+    topic: str  # a question; the findings of several groups stand together under it
     verdict: str
     reason: str
+    who: str = ""
+    grounds: str = ""  # further figures, which the reader unfolds
+
+    @property
+    def question(self) -> str:
+        return f"{self.topic} ({self.who})" if self.who else self.topic
 
 
 @dataclass(frozen=True)
@@ -20,13 +26,14 @@ class Chart:
     name: str  # unique file stem of its SVG and its table
     caption: str
     figure: Figure  # the report stamps it where the data are synthetic
-    table: pd.DataFrame  # the numbers that are drawn
+    table: pd.DataFrame  # the numbers that are drawn; a column `synthetic` overrides the section's
 
 
 @dataclass(frozen=True)
 class Table:
     caption: str
     table: pd.DataFrame
+    folded: bool = False  # a long one always is
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,8 @@ class Section:
     title: str
     place: Literal["headline", "quality", "detail"]
     content: Sequence[str | Chart | Table]
-    synthetic: bool
+    synthetic: bool  # whether any of it is
+    folded: bool = False
 
 
 @dataclass

@@ -19,5 +19,6 @@ def new_figure(n_rows: int = 1, n_columns: int = 1, **sharing: Any) -> tuple[Fig
     return figure, axes
 
 
-def stamp_synthetic(figure: Figure) -> None:
-    figure.suptitle("synthetic data", x=0.995, ha="right", size="small", color=COLOURS[1], weight="bold")
+def stamp_synthetic(figure: Figure, wholly: bool = True) -> None:
+    text = "synthetic data" if wholly else "synthetic data, except for people's"
+    figure.suptitle(text, x=0.995, ha="right", size="small", color=COLOURS[1], weight="bold")
