@@ -1,6 +1,6 @@
-"""Draw the README's pictures. Usage: python docs/pictures.py [DEMO_STUDY]
+"""Draw the manual's pictures. Usage: python docs/pictures.py [DEMO_STUDY]
 
-The task's screens come from a real window, so this needs a display (or xvfb-run) and the extra `lab`.
+The tasks' screens come from a real window, so this needs a display (or xvfb-run) and the extra `lab`.
 The result is the headline figure of a study made by `statespan demo`, which is run if none is given.
 """
 
@@ -14,11 +14,13 @@ from matplotlib.figure import Figure
 
 from statespan.cli.commands import demo
 from statespan.experiment.tasks import make_task
+from statespan.hardware.keyboard import Keyboard
 from statespan.hardware.window import Window
 from statespan.protocols.catalogue import read_protocol
 from statespan.protocols.rig import DESK
 from statespan.stimuli.scene.views import Flash, Ping, Question
 from statespan.stimuli.wording import read_wording
+from statespan.stimuli.workspace.views import Step
 
 FOLDER = Path(__file__).with_name("pictures")
 RESULT = "neural-similarity.svg"
@@ -34,8 +36,7 @@ EPISODE = {
 }
 
 
-def draw_task():
-    window = Window(DESK.display, time.perf_counter)
+def draw_scenes(window):
     screens = make_task(read_protocol("scene-short"), 1).screens(window, read_wording("scene"))
 
     def capture(view, width, height, rise=0):
@@ -56,12 +57,29 @@ def draw_task():
     for panel in figure.axes:
         panel.set_axis_off()
     figure.savefig(FOLDER / "task.png", dpi=100)
-    window.close()
+
+
+def draw_cards(window):
+    task = make_task(read_protocol("workspace"), 1)
+    screens = task.screens(window, read_wording("workspace"))
+    screens.person(Keyboard(DESK.keys, time.perf_counter))  # puts the keys' names on the cards
+    episode = next(each for each in task.episodes if each.keep == 4)
+    world, turn = episode.world, episode.world.turns[0]
+    draw = screens.painter(
+        Step(world.brief, turn.time, world.start, turn.block, len(world.start), episode.keep)
+    )
+    for fact in (*world.start[1::2], *turn.block[:2]):
+        screens.selection.toggle(fact.id)
+    draw()
+    window.win.getMovieFrame(buffer="back").save(FOLDER / "workspace.png", optimize=True)
 
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    draw_task()
+    window = Window(DESK.display, time.perf_counter)
+    draw_scenes(window)
+    draw_cards(window)
+    window.close()
     with tempfile.TemporaryDirectory() as scratch:
         study = Path(sys.argv[1] if sys.argv[1:] else scratch)
         if not sys.argv[1:]:
