@@ -1,4 +1,4 @@
-"""One-sided sign-flip tests, corrected over time, with all flips computed at once.
+"""One-sided sign-flip tests, corrected over time, with many flips computed at once.
 
 The cluster test is that of `mne.stats.permutation_cluster_1samp_test`. Where all flips are tried, MNE
 counts the observed signs twice, so its p-values can be larger by one flip.
@@ -15,6 +15,7 @@ from statespan.protocols.neural import NeuralSettings
 
 CLUSTER_FORMING_P = 0.05
 LARGEST_T = 1e6  # stands in for the t of values that are all alike
+BLOCK = 2**19  # t values in memory at a time
 
 
 @dataclass(frozen=True)
@@ -49,21 +50,27 @@ def flip_test(
     distribution of t is known to be than the flips show.
     """
     n_units, n_times = values.shape
-    means = sign_flips(n_units, settings.permutations) @ values / n_units
-    variance = (np.mean(values**2, axis=0) - means**2).clip(0) / (n_units - 1)
-    t = means / np.maximum(np.sqrt(variance), np.abs(means) / LARGEST_T + 1e-300)
-    observed = t[:1] / inflation
+    flips = sign_flips(n_units, settings.permutations)
+    observed = _t(flips[:1], values) / inflation
+    blocks = (_t(part, values) for part in np.array_split(flips, math.ceil(len(flips) * n_times / BLOCK)))
     if settings.correction == "cluster":
         threshold = stdtrit(n_units - 1, 1 - CLUSTER_FORMING_P)
         joined = np.zeros(n_times, bool)
         joined[1:] = True if segments is None else segments[1:] == segments[:-1]
-        t, observed = _running_mass(t, threshold, joined), _running_mass(observed, threshold, joined)
+        observed = _running_mass(observed, threshold, joined)
+        blocks = (_running_mass(t, threshold, joined) for t in blocks)
         for time in range(n_times - 2, -1, -1):  # give each point the mass of its whole cluster
             if joined[time + 1] and observed[0, time] > 0:
                 observed[0, time] = max(observed[0, time : time + 2])
-    null = t.max(axis=1)
+    null = np.concatenate([block.max(axis=1) for block in blocks])
     p = (null[:, None] >= observed - 1e-9 * np.abs(observed)).mean(axis=0)
     return Outcome(float(p.min()), p <= settings.significance, null)
+
+
+def _t(flips: np.ndarray, values: np.ndarray) -> np.ndarray:
+    means = flips @ values / len(values)
+    variance = (np.mean(values**2, axis=0) - means**2).clip(0) / (len(values) - 1)
+    return means / np.maximum(np.sqrt(variance), np.abs(means) / LARGEST_T + 1e-300)
 
 
 def _running_mass(t: np.ndarray, threshold: float, joined: np.ndarray) -> np.ndarray:
