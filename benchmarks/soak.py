@@ -1,11 +1,17 @@
 """Record 306 channels at 2 kHz for an hour, and count what is lost. The file takes 9 GB.
 
-Usage: python benchmarks/soak.py [--minutes 60] [--quick]
+Usage: python benchmarks/soak.py [--minutes 60] [--discard] [--quick]
+
+pyxdf reads the file as it grows. With --discard (Linux), what has been read is freed, so little space is needed.
 """
 
 import argparse
+import io
+import subprocess
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +27,26 @@ from statespan.protocols.rig import DESK, RecordingSettings, Stream
 
 CHANNELS, RATE, WRAP = 306, 2000, 2**24  # a float32 counts exactly up to WRAP
 MARKER_INTERVAL = 0.25
+DISCARD_STEP = 2**24  # bytes
+
+
+class GrowingFile(io.FileIO):
+    """Waits at its end for more, until `finished` is set."""
+
+    def __init__(self, path, discard):
+        super().__init__(path)
+        self.finished, self.discard, self.freed = threading.Event(), discard, 0
+
+    def readinto(self, buffer):
+        while True:
+            finished = self.finished.is_set()  # asked before reading, or the last bytes could be missed
+            if (count := super().readinto(buffer)) or finished:
+                break
+            time.sleep(0.2)
+        if self.discard and self.tell() - self.freed > DISCARD_STEP:
+            self.freed = self.tell()
+            subprocess.run(["fallocate", "--punch-hole", "--length", str(self.freed), self.name], check=True)
+        return count
 
 
 def count_aloud(link, name):
@@ -36,7 +62,7 @@ def count_aloud(link, name):
         sent = due
 
 
-def soak(seconds, folder):
+def soak(seconds, folder, discard):
     path, name = folder / "soak.xdf", f"counter {time.time_ns()}"
     source = Child("source", count_aloud, name)
     source.wait_until_ready()
@@ -46,30 +72,38 @@ def soak(seconds, folder):
     )
     acquisition.start()
     recorder = psutil.Process(acquisition.process_ids()["recorder"])
+    file = GrowingFile(path, discard)
+    reading = ThreadPoolExecutor().submit(read_streams, io.BufferedReader(file, 2**20))
     memory, times = [], []
-    while not times or times[-1] - times[0] < seconds:
-        times.append(markers.clock())
-        markers.prepare(Marker("soak", len(times) - 1, "flash", 64))(times[-1])
-        memory.append(recorder.memory_info().rss / 1e6)
-        time.sleep(MARKER_INTERVAL)
-    time.sleep(1)
-    cpu = sum(recorder.cpu_times()[:2])
-    acquisition.stop()
-    source.stop()
+    try:
+        while not times or times[-1] - times[0] < seconds:
+            times.append(markers.clock())
+            markers.prepare(Marker("soak", len(times) - 1, "flash", 64))(times[-1])
+            memory.append(recorder.memory_info().rss / 1e6)
+            time.sleep(MARKER_INTERVAL)
+        time.sleep(1)
+        cpu = sum(recorder.cpu_times()[:2])
+    finally:
+        acquisition.stop()
+        source.stop()
+        file.finished.set()
     fifths = [float(np.median(part)) for part in np.array_split(memory, 5)]
-    return verify(path, times) | {
+    return verify(*reading.result(), times) | {
         "recorder MB by fifth": np.round(fifths, 1).tolist(),
         "recorder CPU": cpu / seconds,
     }
 
 
-def verify(path, marker_times):
+def read_streams(file):
     def first_and_spread(values, stamps, header, stream_id):
         if isinstance(values, np.ndarray):
             values = np.vstack([values[:, 0], np.ptp(values, axis=1)]).T
         return values, stamps, header
 
-    (signal, markers), _ = pyxdf.load_xdf(path, on_chunk=first_and_spread, dejitter_timestamps=False)
+    return pyxdf.load_xdf(file, on_chunk=first_and_spread, dejitter_timestamps=False)[0]
+
+
+def verify(signal, markers, marker_times):
     numbers, spread = signal["time_series"].T
     indices = [Marker.decode(text).index for (text,) in markers["time_series"]]
     stamps = signal["time_stamps"]
@@ -86,8 +120,10 @@ def verify(path, marker_times):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--discard", action="store_true")
     parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        for label, figure in soak(5 if options.quick else 60 * options.minutes, Path(scratch)).items():
+        seconds = 5 if options.quick else 60 * options.minutes
+        for label, figure in soak(seconds, Path(scratch), options.discard).items():
             print(f"{label}: {figure}")
