@@ -44,6 +44,7 @@ def analyse_neural(study: Study, runs: Sequence[Run], workers: Workers) -> Chapt
             chapter.findings.append(
                 Finding(verdict.question, verdict.verdict, "Synthetic data. " * synthetic + verdict.reason)
             )
+    chapter.warnings += _gaps(people, verdicts, settings)
     if people:
         details = chapter.results.setdefault("neural_details", {})
         chapter.sections += _sections(
@@ -100,6 +101,23 @@ def _analyse_visits(jobs: Sequence[VisitJob], workers: Workers, chapter: Chapter
     return people
 
 
+def _gaps(people: People, verdicts: Verdicts, settings: NeuralSettings) -> list[str]:
+    """Name the people and the windows that a test had to do without."""
+    tests: dict[str, list[str]] = {}
+    for name, verdict in verdicts.claims.items():
+        if verdict.tested and name != "behaviour":  # that needs wrong answers, which many lack
+            course = verdict.tested.course
+            lacking = [person for person in people if person not in course.participants]
+            lacking += [f"the {lock} window" for lock in settings.locks if lock not in course.locks]
+            if lacking:
+                tests.setdefault(", ".join(lacking), []).append(name)
+    return [
+        f"The neural tests ({', '.join(names)}) leave out {lacking}, for lack of usable epochs in a window "
+        'or condition. If pings were not recorded, set analysis.locks = ["delay"].'
+        for lacking, names in tests.items()
+    ]
+
+
 def _result_key(name: str, verdicts: Verdicts) -> str:
     only_pair = (
         name.startswith("context ") and sum(other.startswith("context ") for other in verdicts.claims) == 1
@@ -130,7 +148,7 @@ def _sections(
         Section(
             "Neural similarity across transitions",
             "headline",
-            sections.similarity(people, kept, details),
+            sections.cautioned(sections.similarity(people, kept, details), verdicts),
             synthetic,
         ),
         Section("Item and binding tests", "headline", sections.memory_tests(verdicts), synthetic),
@@ -147,7 +165,12 @@ def _sections(
             sections.other_contrasts(people, verdicts, details),
             synthetic,
         ),
-        Section("Neural half-life", "detail", sections.continuity(people, details), synthetic),
+        Section(
+            "Neural half-life",
+            "detail",
+            sections.cautioned(sections.continuity(people, details), verdicts),
+            synthetic,
+        ),
         Section("Sensor maps", "detail", sections.sensor_maps(people), synthetic),
         Section(
             "Other signals and patterns",

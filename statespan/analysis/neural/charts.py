@@ -127,7 +127,7 @@ def continuity_chart(curves: pd.DataFrame) -> Chart:
     labels = {
         "retained": "retained, by age",
         "dropped": "dropped, by lag",
-        "memory": "retained − dropped, by age",
+        "memory": "memory: retained − dropped, by age",
     }
     for panels, condition in zip(axes.reshape(-1, 2), conditions, strict=True):
         for panel, (test, title) in zip(panels, TITLES.items(), strict=True):

@@ -1,6 +1,6 @@
 """Contrasts within the binding evidence: core, context, lure, and right against wrong answers."""
 
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from statespan.protocols.scene import SceneProtocol
 
 LURE_KINDS = ("critical", "control", "neutral")
 FEWEST_ANSWERS = 3  # right, and wrong
+OLDEST_COMPARED = 3  # age in transitions, between contexts
 Weights = dict[str, np.ndarray]
 
 
@@ -44,28 +45,48 @@ def context_pairs(protocol: SceneProtocol) -> list[tuple[str, str]]:
 def _contexts(
     design: Design, rows: np.ndarray, controls: list[np.ndarray], pairs: list[tuple[str, str]]
 ) -> Weights:
+    """Bindings are older where less changes, and may fade with age. So all contexts get one mix of ages."""
     context, embedded = design.scenes["context"].to_numpy(), design.scenes["embedded"].to_numpy()
-    each = {
-        name: transition_weights(design, rows, [design.hidden], controls, embedded & (context == name))[0]
-        for name in design.contexts
-    }
+    held = [design.held * (design.age == age) for age in range(OLDEST_COMPARED + 1)]
+    older = design.held * (design.age > OLDEST_COMPARED)
+    controls = [*controls, older, *(design.earlier(table, 1) for table in held[:-1])]
+    by_age = np.array(
+        [
+            transition_weights(design, rows, held[1:], controls, embedded & (context == name))
+            for name in design.contexts
+        ]
+    )
+    variances = np.square(by_age).sum(axis=(2, 3, 4))
+    usable = np.isfinite(variances[:, 0])
+    if not usable.any():
+        return {}
+    precision = np.nan_to_num(1 / variances[usable].sum(axis=0))
+    mixed = np.tensordot(precision / precision.sum(), np.nan_to_num(by_age[usable]), (0, 1))
+    each = dict(zip(compress(design.contexts, usable), mixed, strict=True))
     parts = {f"context:{name}": weights for name, weights in each.items()}
     return parts | {f"context {a} {b}": each[a] - each[b] for a, b in pairs if a in each and b in each}
 
 
 def _lures(design: Design, rows: np.ndarray, controls: list[np.ndarray]) -> Weights:
     kinds = design.scenes["lure_kind"].to_numpy()
-    struck = {kind: _since_lure(design, kinds == kind) for kind in LURE_KINDS}
+    struck = {kind: _retained_since(design, design.lured * (kinds == kind)[:, None]) for kind in LURE_KINDS}
     controls = [*controls, design.hidden, *_ages(design, design.hidden)]
+    # A lure lengthens its scene and may disturb all of it, so the others held through it are the baseline.
+    for scenes in (np.isin(kinds, ("critical", "control")), kinds == "neutral"):
+        present = _retained_since(design, scenes[:, None])
+        controls += [present, present * scenes[:, None, None], *_ages(design, present)]
+        for lag in (0, 1):
+            controls.append(design.earlier(design.earlier(design.held, 1) * scenes[:, None, None], lag))
+            controls.append(design.earlier(design.visible * scenes[:, None, None], lag))
     keyed = [struck["critical"] + struck["control"]]
     loss = -transition_weights(design, rows, keyed, [*controls, struck["neutral"]])[0]
     each = transition_weights(design, rows, list(struck.values()), controls)
     return {"lure": loss} | {f"lure:{kind}": -weights for kind, weights in zip(LURE_KINDS, each, strict=True)}
 
 
-def _since_lure(design: Design, scenes: np.ndarray) -> np.ndarray:
-    """Flag the binding that a lure in one of these scenes landed on, for as long as it is retained."""
-    struck = design.hidden * (design.lured * scenes[:, None])[:, :, None]
+def _retained_since(design: Design, carriers: np.ndarray) -> np.ndarray:
+    """Flag the hidden bindings of these (scenes, carriers), from then on for as long as they are retained."""
+    struck = design.hidden * carriers[:, :, None]
     for row in np.flatnonzero(design.follows_transition):
         struck[row] = np.maximum(struck[row], struck[row - 1] * design.hidden[row])
     return struck

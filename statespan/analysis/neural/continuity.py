@@ -25,6 +25,7 @@ from statespan.protocols.neural import NeuralSettings
 
 LAST_LAG = 3
 RELIABLE_Z = 3  # for one person's first point, which everything is divided by
+DECAY_Z = 1.96  # for one person's fall from it
 N_RESAMPLES = 1000
 RETENTIONS = np.linspace(0, 1, 501)
 Record = dict[str, object]
@@ -103,11 +104,15 @@ def _by_lag(curves: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def person_half_lives(curves: pd.DataFrame) -> pd.Series:
-    """Return each participant's half-life: NaN if it is not estimable, and infinite if nothing decays."""
+    """Return each participant's half-life: NaN if it is not estimable, and infinite without reliable decay."""
     table, errors = _by_lag(curves)
     values, errors = table.to_numpy(), errors.to_numpy()
     reliable = (values[:, 0] > RELIABLE_Z * errors[:, 0]) & np.isfinite(values[:, 1])
-    return pd.Series(np.where(reliable, fit_half_life(values, errors[:, None]), np.nan), table.index)
+    precision = np.nansum(errors[:, 1:] ** -2.0, axis=1).clip(1e-12)
+    fall = values[:, 0] - np.nansum(values[:, 1:] / errors[:, 1:] ** 2, axis=1) / precision
+    decays = fall > DECAY_Z * np.sqrt(errors[:, 0] ** 2 + 1 / precision)
+    half_lives = np.where(decays, fit_half_life(values, errors[:, None]), np.inf)
+    return pd.Series(np.where(reliable, half_lives, np.nan), table.index)
 
 
 def group_half_life(curves: pd.DataFrame) -> dict[str, Any]:

@@ -41,6 +41,8 @@ def analyse_files(runs: Sequence[Run], protocol: SceneProtocol, stem: Path) -> d
         for run in runs:
             try:
                 recorded.append(read_run(run))
+            except FileNotFoundError as error:
+                unreadable[run.provenance.run] = f"{Path(error.filename or 'a file').name} is missing"
             except Exception as error:  # readers raise errors of every kind on a damaged file
                 unreadable[run.provenance.run] = str(error)
         person = prepare_person(recorded, protocol, unreadable)

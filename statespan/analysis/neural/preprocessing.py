@@ -14,6 +14,7 @@ from statespan.analysis.neural.epochs import LOCKS, Person, lock_events
 from statespan.analysis.neural.ica import remove_eye_components
 from statespan.analysis.neural.recorded import RecordedRun
 from statespan.analysis.neural.rejection import keep_epochs
+from statespan.analysis.neural.steadiness import loose_sensors, scale_loose_eyes
 from statespan.analysis.neural.windows import window
 from statespan.errors import StateSpanError
 from statespan.protocols.neural import Preprocessing
@@ -32,6 +33,7 @@ def prepare_person(
     with mne.use_log_level("error"):
         runs = _share_channels(_clean_runs(recorded, protocol, notes), notes)
         _refuse_too_few(len(runs), notes)
+        notes += _drop_loose_sensors(runs) + scale_loose_eyes(runs)
         _rereference(runs, settings)
         if settings.ica:
             notes.append(remove_eye_components(runs))
@@ -127,11 +129,25 @@ def _share_channels(runs: list[CleanRun], notes: list[str]) -> list[CleanRun]:
     if not sensors:
         return []
     for run in runs:
-        if run.info.ch_names != sensors:
-            picks = [run.info.ch_names.index(name) for name in sensors]
-            run.sensors, run.info = run.sensors[picks], mne.pick_info(run.info, picks)
+        _pick_sensors(run, sensors)
         run.eyes, run.eye_names = run.eyes[[run.eye_names.index(name) for name in eyes]], eyes
     return runs
+
+
+def _pick_sensors(run: CleanRun, names: list[str]) -> None:
+    if run.info.ch_names != names:
+        picks = [run.info.ch_names.index(name) for name in names]
+        run.sensors, run.info = run.sensors[picks], mne.pick_info(run.info, picks)
+
+
+def _drop_loose_sensors(runs: list[CleanRun]) -> list[str]:
+    loose = loose_sensors(runs)
+    steady = [name for name in runs[0].info.ch_names if name not in loose]
+    if not steady:
+        raise StateSpanError("every channel is very noisy in one run or another")
+    for run in runs:
+        _pick_sensors(run, steady)
+    return [f"{name} is left out of all runs, because it is {fault}" for name, fault in loose.items()]
 
 
 def _rereference(runs: list[CleanRun], settings: Preprocessing) -> None:

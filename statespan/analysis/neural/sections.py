@@ -30,6 +30,17 @@ def _lines(verdict: Verdict) -> dict[str, Tested]:
     return {label: tested for label, tested in lines.items() if tested}
 
 
+def cautioned(content: Content, verdicts: Verdicts) -> Content:
+    """Put a caution before descriptive figures, which gaze or the screen can shape, unless a test backs them."""
+    unbacked = " or ".join(
+        title.lower() for test, title in TITLES.items() if verdicts[test].verdict != "detected"
+    )
+    caution = (
+        f"The tests did not establish memory for {unbacked}, so those curves must not be read as memory."
+    )
+    return [caution, *content] if unbacked and content else content
+
+
 def similarity(people: People, kept: pd.DataFrame, results: Results) -> Content:
     table = records(people, "similarity", ["test", "measure", "overlap"])
     if table.empty:
@@ -62,7 +73,8 @@ def other_contrasts(people: People, verdicts: Verdicts, results: Results) -> Con
     content: Content = []
     for name, verdict in verdicts.claims.items():
         if name not in TITLES and verdict.tested:
-            caption = f"{verdict.question} {verdict.reason} {SHADING}"
+            secondary = "Secondary, and not corrected for the other tests. " * (name == "behaviour")
+            caption = f"{secondary}{verdict.question} {verdict.reason} {SHADING}"
             title = " − ".join(name.split()[1:]) or name.capitalize()
             content.append(
                 course_chart(f"neural-{name.replace(' ', '-')}", caption, {title: _lines(verdict)})
@@ -77,8 +89,8 @@ def other_contrasts(people: People, verdicts: Verdicts, results: Results) -> Con
             rows.append([contrast, part, estimate["estimate"], *(estimate["interval"] or [np.nan] * 2)])
     if rows:
         caption = (
-            "Binding evidence by condition, over the whole window: retained minus dropped, or for "
-            "lures the evidence lost."
+            "Binding evidence by condition, over the whole window, with 95% intervals: retained minus "
+            "dropped (for contexts, at one mix of ages), or for lures the evidence lost."
         )
         content.append(
             Table(caption, pd.DataFrame(rows, columns=["contrast", "condition", "mean", "low", "high"]))
@@ -164,14 +176,14 @@ def continuity(people: People, results: Results) -> Content:
             shown,
         ),
         Table(
-            "Half-life in transitions, by participant. One person's is noisy.",
+            "Half-life in transitions, by participant. One person's is noisy. 0: nothing is left after one.",
             table.map(lambda h: f"{h:.2f}" if np.isfinite(h) else _why_not(h)).reset_index(),
         ),
     ]
 
 
 def _why_not(half_life: float) -> str:
-    return "no decay" if np.isinf(half_life) else "not estimable"
+    return "no reliable decay" if np.isinf(half_life) else "not estimable"
 
 
 def _interval_text(interval: list[float | None] | None) -> str:

@@ -190,10 +190,10 @@ def _if_absent(claim: Claim, tested: Tested, control: Tested | None) -> tuple[st
         )
     if not tested.across_people:
         return "withheld", absent
-    return (
-        "not_detected",
-        f"{absent} Visible keys do decode ({format_p(control.p)}); a weak effect may still have been missed.",
-    )
+    seen = f"Visible keys do decode ({format_p(control.p)})"
+    if not np.isin(control.course.locks[control.significant], tested.course.locks).any():
+        seen += ", though only just after a flash and not in the tested windows"
+    return "not_detected", f"{absent} {seen}; a weak effect may still have been missed."
 
 
 def _too_few(n_people: int, claim: Claim, settings: NeuralSettings) -> str:
