@@ -62,7 +62,7 @@ def count_aloud(link, name):
         sent = due
 
 
-def soak(seconds, folder, discard):
+def soak(seconds, folder, discard=False):
     path, name = folder / "soak.xdf", f"counter {time.time_ns()}"
     source = Child("source", count_aloud, name)
     source.wait_until_ready()

@@ -26,14 +26,17 @@ ChannelTypes = Annotated[list[str] | None, _option("NAME=TYPE", "Such as EXG1=eo
 
 
 def amplifier_settings(
-    rig: Path | None, trigger_mask: str | None = None, channel_type: list[str] | None = None, **options: Any
+    rig: "Path | AmplifierSettings | None",
+    trigger_mask: str | None = None,
+    channel_type: list[str] | None = None,
+    **options: Any,
 ) -> "AmplifierSettings":
     """Return the rig's settings, overridden by each option that was given."""
     from statespan.protocols.amplifier import AmplifierSettings
     from statespan.protocols.rig import read_rig
     from statespan.protocols.toml import validate
 
-    settings = (read_rig(rig).amplifier if rig else AmplifierSettings()).model_dump()
+    settings = (read_rig(rig).amplifier if isinstance(rig, Path) else rig or AmplifierSettings()).model_dump()
     settings |= {name: value for name, value in options.items() if value is not None}
     if trigger_mask is not None:
         try:

@@ -1,27 +1,26 @@
 """Deciding which of a participant's visits each file belongs to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import numpy as np
-
-from statespan.dataset.alignment import Mismatch, align
+from statespan.dataset.alignment import align
 from statespan.dataset.journal import Journal, read_journal
-from statespan.dataset.readers import read_recording
+from statespan.dataset.readers import RecordingFiles, read_recording
 from statespan.dataset.readers.native import main_file
+from statespan.dataset.recording import Span, UnusableRecording
 from statespan.dataset.study import Study, Visit
 from statespan.errors import StateSpanError, suggest
 from statespan.protocols.amplifier import AmplifierSettings
 
-Assignment = list[tuple[Journal, list[Path]]]
-
-
-def visit_of(journal: Journal) -> Visit:
-    return Visit(journal.header.participant, journal.header.protocol, journal.header.session)
+Assignment = list[tuple[Journal, RecordingFiles]]
+Settings = Callable[[Journal], AmplifierSettings]
 
 
 def find_journals(study: Study, participant: str, protocol: str | None, session: str | None) -> list[Journal]:
-    journals = [read_journal(path) for path in study.journal_paths(participant)]
+    journals = []
+    for path in study.journal_paths(participant):
+        journals.append(read_journal(path))
+        study.refuse_misplaced(path, journals[-1].header)
     if not journals:
         known = {path.name.split("_")[0].removeprefix("sub-") for path in study.journal_paths()}
         hint = (
@@ -40,39 +39,60 @@ def find_journals(study: Study, participant: str, protocol: str | None, session:
     return chosen
 
 
-def assign_live(study: Study, journals: Sequence[Journal]) -> Assignment:
+def assign_live(study: Study, journals: Sequence[Journal], settings: Settings) -> Assignment:
     """Give each visit the files that `run` recorded for it, if any."""
-    return [(journal, study.recording_paths(visit_of(journal))) for journal in journals]
+    return [(j, RecordingFiles(study.recording_paths(Visit.of(j.header)), settings(j))) for j in journals]
 
 
-def assign_files(
-    journals: Sequence[Journal], paths: Sequence[Path], amplifier: AmplifierSettings
-) -> Assignment:
+def assign_files(journals: Sequence[Journal], paths: Sequence[Path], settings: Settings) -> Assignment:
     """Give each file to the visits that it matches. One recording may run through several protocols."""
     paths = _distinct(paths)
     if len(journals) == 1:
-        return [(journals[0], paths)]
-    assigned: Assignment = [(journal, []) for journal in journals]
-    for path in paths:
-        recording = read_recording(path, amplifier)
-        taken, refusals = np.array([], dtype=int), []
-        for journal, own in assigned:
+        return [(journals[0], RecordingFiles(paths, settings(journals[0])))]
+    shares = {path: _share_out(path, journals, settings) for path in paths}
+    assigned = []
+    for number, journal in enumerate(journals):
+        foreign = {path: _others(spans, number) for path, spans in shares.items() if number in spans}
+        if foreign:
+            assigned.append((journal, RecordingFiles(list(foreign), settings(journal), foreign)))
+    return assigned
+
+
+def _share_out(path: Path, journals: Sequence[Journal], settings: Settings) -> dict[int, list[Span]]:
+    """Return, for each visit that the file matches, the stretches of the file that hold its triggers."""
+    spans: dict[int, list[Span]] = {}
+    refusals: list[UnusableRecording] = []
+    amplifier = None
+    # A visit that is only partly there can drown among the triggers of another, so it gets a second try.
+    for second in (False, True):
+        for number, journal in enumerate(journals):
+            if second and (number in spans or not spans):
+                continue
+            if settings(journal) != amplifier:
+                amplifier = settings(journal)
+                whole = read_recording(path, amplifier)
+            recording = whole.without_events(_others(spans, number)) if second else whole
             try:
                 tracks = align(journal.events, recording).tracks
-            except Mismatch as refusal:
+            except UnusableRecording as refusal:
                 refusals.append(refusal)
                 continue
-            found = np.concatenate([taken[:0], *(track.found for track in tracks)])
-            if np.isin(found, taken).any():
+            own = [
+                (recording.events[t.found.min()].onset, recording.events[t.found.max()].onset) for t in tracks
+            ]
+            if any(a <= d and c <= b for a, b in own for c, d in _others(spans, number)):
                 raise StateSpanError(
                     f"The match is ambiguous: {path.name} fits more than one of the participant's visits. "
                     "Name the right one with --protocol or --session."
                 )
-            taken = np.concatenate([taken, found])
-            own.append(path)
-        if len(refusals) == len(journals):
-            raise refusals[0]
-    return [(journal, own) for journal, own in assigned if own]
+            spans[number] = own
+    if not spans:
+        raise refusals[0]
+    return spans
+
+
+def _others(spans: dict[int, list[Span]], number: int) -> list[Span]:
+    return [span for other, own in spans.items() if other != number for span in own]
 
 
 def _distinct(paths: Sequence[Path]) -> list[Path]:

@@ -21,15 +21,15 @@ def store_visit(
     display_delay: float = 0.0,
     *,
     replace: bool = True,
-    skip_empty: bool = True,
+    skip_unusable: bool = True,
     figure: bool = False,
 ) -> dict[str, Any]:
     """Write a visit's BIDS files, all or none, and return how its events were aligned.
 
     Each recording is taken from the sequence once, so the sequence may make them on demand. Their files
     are copied to sourcedata. A run that none covers is stored under beh/, or keeps the recording of an
-    earlier import. Without `replace`, changing a recorded run is refused; without `skip_empty`, so is a
-    recording with no samples or no markers. `figure` draws the alignment under derivatives.
+    earlier import. Without `replace`, changing a recorded run is refused; without `skip_unusable`, so is a
+    recording that holds nothing of the visit. `figure` draws the alignment under derivatives.
     With no recordings, `sent` and the other counts are 0.
     """
     summary: dict[str, Any] = {"sent": 0, "matched": 0, "missing": 0, "extra": 0}
@@ -42,7 +42,7 @@ def store_visit(
             from statespan.dataset.bids.recorded import RecordedRuns  # MNE takes seconds to import
 
             recorded = RecordedRuns(files, amplifier)
-            recorded.stage(recordings, skip_empty)
+            recorded.stage(recordings, skip_unusable)
             tally = recorded.tally
             warnings += recorded.warnings
         for run in sorted(files.runs.keys() - files.staged.keys()):
@@ -61,6 +61,6 @@ def store_visit(
         "visit": files.visit.stem,
         "synthetic": files.synthetic,
         "runs": dict(sorted((files.staged | dict.fromkeys(files.kept, "kept")).items())),
-        "warnings": warnings,
+        "warnings": list(dict.fromkeys(warnings)),
         "changed": changed,
     }

@@ -35,8 +35,7 @@ def participant_files(study: Study, participant: str, agent: str, synthetic: boo
     columns, rows = _read(study.root / "participants.tsv")
     name = f"sub-{participant}"
     old = rows.get(name, {})
-    flag = "true" if synthetic or old.get("synthetic") == "true" else "false"
-    rows[name] = old | {"participant_id": name, "agent": agent, "synthetic": flag}
+    rows[name] = old | {"participant_id": name, "agent": agent, "synthetic": str(synthetic).lower()}
     files = {}
     if rows[name] != old:
         text = io.StringIO()

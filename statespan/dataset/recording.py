@@ -1,6 +1,7 @@
 """A continuous recording and the events in it, whichever format or simulator it came from."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import mne
@@ -10,10 +11,11 @@ from statespan.errors import StateSpanError
 from statespan.protocols.markers import Marker
 
 GAP_LABEL = "BAD_gap"  # MNE makes no epoch across an annotation that starts with BAD
+Span = tuple[float, float]  # the first onset and the last
 
 
-class EmptyRecording(StateSpanError):
-    """A recording has no samples or no markers, as when the recorder was stopped at once."""
+class UnusableRecording(StateSpanError):
+    """A file is unreadable, or has no samples or markers of this visit. A crash can leave such a file."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,27 @@ class Recording:
     gaps: tuple[int, ...] = ()  # the first sample after each break in time; annotated in `raw` as GAP_LABEL
     unit_known: bool = True
     gaze: tuple[GazeStream, ...] = ()
+    rival_streams: tuple[str, ...] = ()  # where the file has several amplifiers and none was named
 
     @property
     def name(self) -> str:
         return self.path.name if self.path else "The recording"
+
+    def without_events(self, spans: Sequence[Span]) -> "Recording":
+        kept = [
+            event for event in self.events if not any(first <= event.onset <= last for first, last in spans)
+        ]
+        return replace(self, events=kept)
+
+    def require_importable(self) -> None:
+        if self.rival_streams:
+            raise StateSpanError(
+                f"{self.name} holds several amplifiers: {', '.join(self.rival_streams)}. Name this participant's "
+                "with --stream, or as `stream` under [amplifier] in the rig."
+            )
+        self.require_unit()
+        if not {"eeg", "mag", "grad"} & set(self.raw.get_channel_types()):
+            raise StateSpanError(f"{self.name} has no EEG or MEG channel. Set `channel_types` in the rig.")
 
     def require_unit(self) -> None:
         """Call this before amplitudes are used."""

@@ -36,8 +36,7 @@ class Run:
 
     @property
     def visit(self) -> Visit:
-        header = self.provenance.header
-        return Visit(header.participant, header.protocol, header.session)
+        return Visit.of(self.provenance.header)
 
     @property
     def agent(self) -> str:
@@ -61,10 +60,35 @@ class Run:
         )
 
 
-def find_runs(study: Study) -> list[Run]:
-    """Return every run, ordered by participant, session, protocol and run."""
-    runs = [_read_run(path) for path in study.root.glob("sub-*/**/sub-*_events.tsv")]
+def run_stem(visit: Visit, run: int) -> str:
+    return f"{visit.stem}_run-{run:02d}"
+
+
+def find_runs(study: Study, visit: Visit | None = None) -> list[Run]:
+    """Return every run, or those of one visit, ordered by participant, session, protocol and run."""
+    pattern = f"{visit.folder.as_posix()}/*/{visit.stem}_run-*" if visit else "sub-*/**/sub-*"
+    runs = [_read_run(path) for path in study.root.glob(f"{pattern}_events.tsv")]
+    for run in runs:
+        _refuse_misplaced(study, run)
     return sorted(runs, key=lambda run: (run.visit.stem, run.provenance.run))
+
+
+def labelled_synthetic(sidecar: Path) -> bool:
+    """Tell whether this is the events sidecar of a synthetic run."""
+    try:
+        return json.loads(sidecar.read_text(encoding="utf-8-sig"))[SIDECAR_KEY]["synthetic"] is True
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+def _refuse_misplaced(study: Study, run: Run) -> None:
+    """A copy would be counted twice, and a renamed run would be pooled with the participant that it names."""
+    folder, name = study.root / run.visit.folder, f"{run_stem(run.visit, run.provenance.run)}_events.tsv"
+    if run.events_path not in [folder / datatype / name for datatype in ("beh", *RECORDING_SUFFIXES)]:
+        raise StateSpanError(
+            f"{run.events_path} is a copy of {name}, or was renamed. Move it out of the study. "
+            "To change an ID, see the manual's troubleshooting page."
+        )
 
 
 def _read_run(events_path: Path) -> Run:

@@ -3,12 +3,16 @@
 import json
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from statespan import __version__
+from statespan.dataset.journal import Header
 from statespan.errors import StateSpanError, suggest
 from statespan.protocols.base import Protocol
 from statespan.protocols.catalogue import find_protocol, read_protocol, task_label
@@ -29,6 +33,10 @@ class Visit:
     participant: str  # the BIDS label, without "sub-"
     protocol: str
     session: str | None = None
+
+    @classmethod
+    def of(cls, header: Header) -> "Visit":
+        return cls(header.participant, header.protocol, header.session)
 
     @property
     def folder(self) -> Path:
@@ -119,8 +127,8 @@ class Study:
 
     def recording_paths(self, visit: Visit) -> list[Path]:
         """Return the XDF files that `run` made, oldest first. LabRecorder puts their names in lower case."""
-        start = f"{visit.stem}_recording-".lower()
-        return sorted(p for p in self.source_folder(visit).glob("*.xdf") if p.name.lower().startswith(start))
+        name = re.compile(rf"{visit.stem}_recording-\d+\.xdf", re.IGNORECASE)
+        return sorted(path for path in self.source_folder(visit).glob("*") if name.fullmatch(path.name))
 
     def next_recording_path(self, visit: Visit) -> Path:
         taken = {path.name.lower() for path in self.recording_paths(visit)}
@@ -132,6 +140,29 @@ class Study:
 
     def journal_paths(self, participant: str = "*") -> list[Path]:
         return sorted(self.root.glob(f"sourcedata/sub-{participant}/**/sub-*_journal.jsonl"))
+
+    def refuse_misplaced(self, path: Path, header: Header) -> None:
+        """A journal that was renamed or copied would be stored over the data of the visit that it names."""
+        if path != (home := self.journal_path(Visit.of(header))):
+            raise StateSpanError(
+                f"By its first line, {path} is {home.relative_to(self.root)}. Move a copy out of the study. "
+                "After renaming a visit, correct `participant` or `session` in that line too."
+            )
+
+    @contextmanager
+    def lock(self, visit: Visit) -> Iterator[None]:
+        """Keep other commands from this visit. The lock ends with the process, however that ends."""
+        lock = FileLock(self.root / "sourcedata" / f".{visit.stem}.lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise StateSpanError(
+                f"sub-{visit.participant} is being run or stored right now. Wait for that command, or end it."
+            ) from error
+        try:
+            yield
+        finally:
+            lock.release()
 
 
 def _refuse_clashing_names(paths: Sequence[Path]) -> None:

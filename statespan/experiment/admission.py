@@ -1,6 +1,8 @@
 """Deciding whether a visit may start or resume, before any device is opened."""
 
+import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from statespan.dataset.journal import Header, read_header, read_journal
@@ -24,14 +26,20 @@ class Applicant:
 
 def admit_new(study: Study, applicant: Applicant) -> tuple[Task, Header]:
     visit = applicant.visit
-    if study.journal_path(visit).exists() or any((study.root / visit.folder).glob(f"*/{visit.stem}_*")):
+    if study.journal_path(visit).exists():
         raise StateSpanError(
             f"sub-{visit.participant} already has data for {visit.protocol}. Add --resume to continue that "
             "visit, or give another --participant or --session."
         )
-    for earlier in map(read_header, study.journal_paths()):
-        if earlier.participant.lower() == visit.participant.lower():
-            _refuse_other_identity(earlier, applicant)
+    if any((study.root / visit.folder).glob(f"*/{visit.stem}_*")):
+        raise StateSpanError(
+            f"{study.root / visit.folder} already has data for {visit.protocol}, but its journal is gone. Give "
+            "another --participant or --session. If that was a false start, delete this folder too."
+        )
+    # Only this participant's: damage to another's journal must not send a volunteer home.
+    for path in study.journal_paths():
+        if _alike(path.name.partition("_")[0], f"sub-{visit.participant}"):
+            _refuse_other_identity(study, path, applicant)
     seed = visit_seed(visit) if applicant.seed is None else applicant.seed
     task = make_task(study.protocol(visit.protocol), seed)
     who = {"agent": applicant.agent, "synthetic": applicant.synthetic, "simulation": applicant.simulation}
@@ -45,7 +53,7 @@ def admit_again(study: Study, applicant: Applicant) -> tuple[Task, Header]:
             f"sub-{visit.participant} has no visit of {visit.protocol} to resume. Check the ID, or leave out --resume."
         )
     first, header = read_header(path), read_journal(path).header
-    _refuse_other_identity(first, applicant)
+    _refuse_other_identity(study, path, applicant)
     then, now = (
         parse_protocol(first.settings, path).played_settings(),
         study.protocol(visit.protocol).played_settings(),
@@ -65,12 +73,20 @@ def admit_again(study: Study, applicant: Applicant) -> tuple[Task, Header]:
     return task, header
 
 
-def _refuse_other_identity(earlier: Header, applicant: Applicant) -> None:
-    visit, name = applicant.visit, f"sub-{earlier.participant}"
-    if earlier.participant != visit.participant:
-        raise StateSpanError(
-            f"{name} exists, and Windows cannot tell that from sub-{visit.participant}. Type it the same way."
-        )
+def _alike(one: str, other: str) -> bool:
+    """Windows takes P7 and p7 for one folder, and 7 is how 007 gets typed after a crash."""
+    return len({re.sub(r"(?<!\d)0+(?=\d)", "", label.lower()) for label in (one, other)}) == 1
+
+
+def _refuse_other_identity(study: Study, path: Path, applicant: Applicant) -> None:
+    earlier, visit = read_header(path), applicant.visit
+    name = f"sub-{earlier.participant}"
+    for old, new in ((name, f"sub-{visit.participant}"), (f"ses-{earlier.session}", f"ses-{visit.session}")):
+        if old != new and _alike(old, new):
+            raise StateSpanError(
+                f"{old} exists, and {new} differs only in capitals or zeros. Type it the same way, or choose another."
+            )
+    study.refuse_misplaced(path, earlier)
     if (earlier.agent, earlier.synthetic) != (applicant.agent, applicant.synthetic):
         kind = (
             "a real person"
@@ -80,7 +96,7 @@ def _refuse_other_identity(earlier: Header, applicant: Applicant) -> None:
             else f"the agent {earlier.agent}"
         )
         raise StateSpanError(
-            f"{name} is {kind}. Give the same --agent and --rehearse as then, or another --participant."
+            f"{name} is {kind}. Give another --participant, or the same --agent and --rehearse as then."
         )
     if (earlier.session is None) != (visit.session is None):
         had = "a --session" if earlier.session else "no --session"

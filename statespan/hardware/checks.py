@@ -14,11 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statespan.errors import StateSpanError
-from statespan.hardware.keyboard import Interrupted, Keyboard
+from statespan.hardware.keyboard import POLL, Interrupted, Keyboard
 from statespan.hardware.labrecorder import LabRecorder
 from statespan.hardware.lsl import find_streams, is_synthetic, open_inlet, open_lsl
 from statespan.hardware.ports import open_serial, open_trigger_ports
 from statespan.hardware.window import NO_VSYNC, Window
+from statespan.hardware.xdf_writer import XdfWriter
 from statespan.protocols.rig import Rig
 
 PACKAGES = ("statespan", "psychopy-lib", "pylsl", "pyserial", "numpy", "mne", "mne-bids", "pyxdf")
@@ -44,16 +45,11 @@ def versions() -> dict[str, str]:
     return found
 
 
-def refuse_full_disk(folder: Path) -> None:
+def check_disk(folder: Path) -> Iterator[Check]:
     if (free := shutil.disk_usage(folder).free) < LEAST_DISK:
         raise StateSpanError(
             f"Only {free / 1e6:.0f} MB are free in {folder}. Free some space, or move the study."
         )
-
-
-def check_disk(folder: Path) -> Iterator[Check]:
-    refuse_full_disk(folder)
-    free = shutil.disk_usage(folder).free
     if free < ADVISED_DISK:
         yield Check(
             "disk",
@@ -83,16 +79,26 @@ def check_display(rig: Rig, press_keys: bool) -> Iterator[Check]:
 
 def _press_each_key(window: Window, keyboard: Keyboard) -> Check:
     keys = keyboard.keys
-    for key in dict.fromkeys([*(keys.cursor or keys.options), keys.next]):
+    controls = (keys.next, keys.back, keys.confirm, keys.pause, keys.abort)
+    for key in dict.fromkeys([*(keys.cursor or keys.options), *controls]):
         since = window.clock()
         window.timer.present(window.text(f"Press {key.upper()}").draw, 0)
-        with suppress(Interrupted):
-            if keyboard.wait([key], since, since + KEY_WAIT):
-                continue
-        return Check(
-            "keys", "failed", f"'{key}' did not arrive. Correct [keys], or set keys.backend = \"event\"."
-        )
-    return Check("keys", "ok", "every answer key arrived")
+        if not _arrives(keyboard, key, since):
+            cure = 'Correct [keys], by PsychoPy\'s names such as escape and return, or set keys.backend = "event".'
+            return Check("keys", "failed", f"'{key}' did not arrive. {cure}")
+    return Check("keys", "ok", "every key arrived")
+
+
+def _arrives(keyboard: Keyboard, key: str, since: float) -> bool:
+    keyboard.pause_requested = False
+    try:
+        while keyboard.clock() < since + KEY_WAIT:
+            if keyboard.take([key], since) or (keyboard.pause_requested and key == keyboard.keys.pause):
+                return True
+            time.sleep(POLL)
+    except Interrupted:
+        return key == keyboard.keys.abort
+    return False
 
 
 def check_ports(rig: Rig) -> Iterator[Check]:
@@ -115,7 +121,8 @@ def check_ports(rig: Rig) -> Iterator[Check]:
             yield Check("triggers", "ok", f"{port.name} opens")
 
 
-def check_streams(rig: Rig) -> Iterator[Check]:
+def check_streams(rig: Rig, sample: Path) -> Iterator[Check]:
+    """Listen to each stream, and write what was heard to `sample` as XDF."""
     lsl = open_lsl(rig.network)
     if rig.recording is None:
         seen = ", ".join(f"'{info.name()}' ({info.type()})" for info in lsl.resolve_streams(1.0)) or "none"
@@ -125,9 +132,10 @@ def check_streams(rig: Rig) -> Iterator[Check]:
             f"Seen: {seen}. To record a person, name them under [recording] in a rig file.",
         )
         return
-    for info in find_streams(lsl, rig.recording.streams, min(rig.recording.wait, 5)):
-        inlet, description = open_inlet(lsl, info, rig.recording.wait)
-        yield from _check_stream(inlet, description)
+    found = find_streams(lsl, rig.recording.streams, min(rig.recording.wait, 5))
+    with XdfWriter(sample) as writer:
+        for info in found:
+            yield from _check_stream(*open_inlet(lsl, info, rig.recording.wait), writer)
 
 
 def check_labrecorder(rig: Rig) -> Iterator[Check]:
@@ -136,7 +144,7 @@ def check_labrecorder(rig: Rig) -> Iterator[Check]:
         yield Check("recorder", "ok", "LabRecorder answers")
 
 
-def _check_stream(inlet: Any, description: Any) -> Iterator[Check]:
+def _check_stream(inlet: Any, description: Any, writer: XdfWriter) -> Iterator[Check]:
     name, nominal = f"'{description.name()}'", description.nominal_srate()
     if is_synthetic(description):
         yield Check(
@@ -151,6 +159,7 @@ def _check_stream(inlet: Any, description: Any) -> Iterator[Check]:
             "streams", "failed", f"{name} sends no data. Check the device, and restart its connector."
         )
         return
+    writer.write_samples(writer.add_stream(description.as_xml()), times, values)
     rate = 1 / np.polyfit(np.arange(len(times)), times - times[0], 1)[0]
     text = f"{name}: {values.shape[1]} channels at {rate:.1f} Hz, declared {nominal:g}"
     if abs(rate / nominal - 1) > RATE_TOLERANCE:
@@ -159,9 +168,10 @@ def _check_stream(inlet: Any, description: Any) -> Iterator[Check]:
         )
     else:
         yield Check("streams", "ok", text)
+    labels = [str(label) for label in description.get_channel_labels() or range(1, values.shape[1] + 1)]
+    yield Check("streams", "ok", f"{name} has {', '.join(labels)}")
     if description.type().upper() == "EEG":
-        labels = description.get_channel_labels() or range(1, values.shape[1] + 1)
-        yield check_channels(values, [str(label) for label in labels])
+        yield check_channels(values, labels)
 
 
 def check_channels(values: NDArray[Any], labels: list[str]) -> Check:

@@ -40,7 +40,8 @@ class MarkerOutputs:
         """Decide whether the coming event fires the stimulator, as a column of that event."""
         if trial_type != STIMULATED_EVENT or not (self._stimulator and self._rig.stimulator):
             return {}
-        return {"stimulated": int(self.clock() - self._last_stimulation >= self._rig.stimulator.min_interval)}
+        rested = self.clock() - self._last_stimulation >= self._rig.stimulator.min_interval
+        return {"stimulated": int(rested and not self._stimulator.error)}
 
     def prepare(self, marker: Marker) -> Callable[[float], None]:
         sample = [marker.encode()]

@@ -9,6 +9,9 @@ from statespan.errors import StateSpanError
 from statespan.hardware.lsl import NEEDS_LAB
 from statespan.protocols.rig import Triggers
 
+# pyserial also times out a write that went through, if the thread then had to wait its turn.
+STUCK_AFTER = 0.5
+
 
 class PulsedPort:
     """Raises a code at once, and lowers it from a thread, so that no frame waits for a pulse.
@@ -45,6 +48,8 @@ class PulsedPort:
         self._release()
 
     def _set(self, code: int) -> None:
+        if self.error:  # a stuck port would hold up every event
+            return
         try:
             self._write(code)
         except OSError as error:  # an unplugged cable is reported between episodes, not in the middle of one
@@ -73,7 +78,7 @@ def open_serial(name: str, triggers: Triggers) -> PulsedPort:
     except ImportError as error:
         raise StateSpanError(NEEDS_LAB) from error
     try:
-        port = serial.Serial(name, triggers.baud_rate, write_timeout=0.005, exclusive=True)
+        port = serial.Serial(name, triggers.baud_rate, write_timeout=STUCK_AFTER, exclusive=True)
     except (OSError, ValueError) as error:
         present = ", ".join(sorted(found.device for found in comports())) or "none"
         raise StateSpanError(

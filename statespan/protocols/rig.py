@@ -161,7 +161,12 @@ DESK = Rig(
 
 
 def read_rig(path: Path) -> Rig:
-    return validate(Rig, read_toml(path), path)
+    rig = validate(Rig, read_toml(path), path)
+    # A file of positions lies beside the rig, wherever the command is given.
+    if rig.amplifier.montage and (beside := path.parent / rig.amplifier.montage).is_file():
+        amplifier = rig.amplifier.model_copy(update={"montage": str(beside.resolve())})
+        return rig.model_copy(update={"amplifier": amplifier})
+    return rig
 
 
 def example_rig(name: str) -> str:

@@ -58,7 +58,8 @@ def test_the_report_loads_in_a_browser_with_no_network_and_no_console_error(stud
         done = subprocess.run(
             [chromium, *flags.split(), *offline, page.as_uri()], capture_output=True, encoding="utf-8"
         )
-        return done.stdout, [line for line in done.stderr.splitlines() if ":CONSOLE" in line]
+        console = [line for line in done.stderr.splitlines() if ":CONSOLE" in line]
+        return done.stdout, [line for line in console if "source: chrome://" not in line]  # not its own pages
 
     report = study / "derivatives/statespan/report.html"
     page, console = load(report)

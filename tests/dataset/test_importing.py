@@ -224,7 +224,7 @@ def test_empty_recordings_are_skipped(study, journal, tmp_path):
     summary = store_visit(study, journal, [unmarked, xdf(tmp_path / "1.xdf", journal.events)])
     assert (summary["matched"], summary["warnings"][0][:14]) == (160, "Skipped: 0.xdf")
     with pytest.raises(StateSpanError, match="no triggers"):
-        store_visit(study, journal, [unmarked], skip_empty=False)
+        store_visit(study, journal, [unmarked], skip_unusable=False)
 
 
 def test_all_or_nothing(study, journal, tmp_path, monkeypatch):
@@ -240,7 +240,7 @@ def test_all_or_nothing(study, journal, tmp_path, monkeypatch):
         (replace(good, unit_known=False), "--unit"),
     ):
         with pytest.raises(StateSpanError, match=cause):
-            store_visit(study, journal, [good, second])
+            store_visit(study, journal, [good, second], skip_unusable=False)
         assert snapshot(study.root) == before
     move = Path.replace
 
@@ -250,7 +250,7 @@ def test_all_or_nothing(study, journal, tmp_path, monkeypatch):
         return move(source, target)
 
     monkeypatch.setattr(Path, "replace", fail_late)
-    with pytest.raises(PermissionError):
+    with pytest.raises(StateSpanError, match="Close any program"):
         store_visit(study, journal, [good])
     assert snapshot(study.root) == before
 

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from statespan.dataset.importing import store_visit
@@ -44,7 +46,10 @@ def test_a_doubtful_table_is_refused_and_kept(study, content, cause):
     assert not (study.root / "sub-007").exists()
 
 
-def test_synthetic_stays_synthetic(study):
-    store_visit(study, make_journal(synthetic=True))
+def test_a_participant_is_synthetic_while_any_of_their_runs_is(study):
+    store_visit(study, make_journal("scene-lure", synthetic=True))
     store_visit(study, make_journal(synthetic=False))
     assert read_participants(study)["synthetic"].tolist() == [True]
+    shutil.rmtree(study.root / "sub-007")
+    store_visit(study, make_journal(synthetic=False))
+    assert read_participants(study)["synthetic"].tolist() == [False]

@@ -26,7 +26,9 @@ def edit(study, old, new):
     ("applicant", "message"),
     [
         (PERSON, "--resume"),
-        (Applicant(Visit("p07", "scene-short", "2"), "human", False), "Windows cannot tell"),
+        (Applicant(Visit("p07", "scene-short", "2"), "human", False), "only in capitals or zeros"),
+        (Applicant(Visit("P7", "scene-short", "1"), "human", False), "only in capitals or zeros"),
+        (Applicant(Visit("P07", "scene-short", "01"), "human", False), "only in capitals or zeros"),
         (Applicant(Visit("P07", "scene-short", "2"), "human", True), "is a real person"),
         (Applicant(Visit("P07", "scene-short", "2"), "oracle", True), "is a real person"),
         (Applicant(Visit("P07", "scene-short"), "human", False), "no mixture"),
@@ -35,6 +37,13 @@ def edit(study, old, new):
 def test_a_visit_that_would_mix_up_a_participants_data_is_refused(study, applicant, message):
     with pytest.raises(StateSpanError, match=message):
         admit_new(study, applicant)
+
+
+def test_damage_to_one_journal_does_not_keep_another_volunteer_out(study):
+    study.journal_path(PERSON.visit).write_bytes(b"\0" * 99)
+    assert (
+        admit_new(study, Applicant(Visit("P70", "scene-short", "1"), "human", False))[1].participant == "P70"
+    )
 
 
 def test_a_second_session_gets_a_new_schedule(study):

@@ -13,6 +13,7 @@ from statespan.dataset.study import Study, Visit
 from statespan.experiment.tasks import make_task
 from statespan.protocols.catalogue import parse_protocol
 from tests.driver import QUICK_TIMING, Run
+from tests.hardware.test_acquisition import Device
 
 VISIT = Visit("007", "tiny")
 TINY = """
@@ -110,6 +111,7 @@ def test_a_whole_visit_survives_failed_practice_a_pause_an_abort_and_a_kill(disp
         reply(run)
         debrief(run, "2", "4")
     assert "0 missing, 0 extra" in run.output
+    assert "Nothing was changed" in cli("run", study.root, "--participant", "007", "--rehearse", "--resume")
 
     journal = read_journal(study.journal_path(VISIT))
     assert journal.complete
@@ -220,6 +222,7 @@ recorder = "external"
         assert run.finish() == 0, run.output
     events = events_of(study)
     assert "lure" in set(events.trial_type)
+    assert "were to be recorded have no recording" in run.output
     assert list(os.read(triggers, 4096)) == [0, *(byte for code in events.value for byte in (code, 0))]
     os.set_blocking(stimulator, False)
     with pytest.raises(BlockingIOError):
@@ -269,6 +272,15 @@ def test_doctor_names_each_failure_with_its_cure(display, tmp_path):
     assert "no vsync" in found["warning", "display"]
     assert "Plug the device in" in found["failed", "triggers"]
     assert "Start the device" in found["failed", "streams"]
+
+
+def test_doctor_finds_before_a_visit_what_would_stop_its_import(display, lsl, tmp_path):
+    with Device(lsl) as device:
+        rig = f"{RIG}[recording]\nstreams = [{{ name = '{device.name}' }}]"
+        (tmp_path / "rig.toml").write_text(rig, encoding="utf-8")
+        with Run(display, "doctor", "--rig", tmp_path / "rig.toml") as run:
+            assert run.finish() != 0
+    assert any(line.startswith("failed   amplifier") and "--unit" in line for line in run.lines), run.output
 
 
 def test_a_person_is_never_run_on_the_simulated_amplifier_unasked(tmp_path, cli):

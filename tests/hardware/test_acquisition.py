@@ -14,6 +14,7 @@ import pytest
 import pyxdf
 
 from benchmarks.soak import soak
+from statespan.dataset.readers import read_recording
 from statespan.errors import StateSpanError
 from statespan.hardware.acquisition import Acquisition
 from statespan.hardware.checks import check_channels, check_streams
@@ -196,10 +197,12 @@ def test_labrecorder_is_told_where_to_record_and_is_watched(tmp_path):
 
 
 @pytest.mark.parametrize(("declared", "status"), [(200, "ok"), (250, "warning")])
-def test_doctor_measures_the_real_rate_and_finds_the_flat_channel(lsl, declared, status):
+def test_doctor_measures_the_real_rate_and_finds_the_flat_channel(lsl, tmp_path, declared, status):
     with Device(lsl, declared) as device:
         rig = DESK.model_copy(update={"recording": RecordingSettings(streams=[Stream(name=device.name)])})
-        rate, channels = check_streams(rig)
+        rate, names, channels = check_streams(rig, tmp_path / "sample.xdf")
+    assert names.text.endswith("has Cz, Pz, Oz, HEOG")
+    assert read_recording(tmp_path / "sample.xdf").raw.ch_names == ["Cz", "Pz", "Oz", "HEOG"]
     assert (rate.status, "at 200.0 Hz" in rate.text) == (status, True)
     assert channels.text.startswith("Flat: Oz.")
 

@@ -84,3 +84,18 @@ def test_an_armed_stimulator_fires_only_at_lures_and_keeps_its_interval(lsl):
     outputs.close()
     assert fired == [0, None, 1, 0, 1]
     assert list(os.read(far_end, 99)) == [0, 9, 0, 9, 0]
+
+
+def test_a_port_that_has_failed_is_not_written_to_again():
+    writes = []
+
+    def stuck(code):
+        writes.append(code)
+        if code:
+            raise OSError("Write timeout")
+
+    port = PulsedPort("p", stuck, lambda: None, 0.001)
+    for code in (7, 8):
+        port.pulse(code)
+    port.close()
+    assert (writes, bool(port.error)) == ([0, 7], True)

@@ -104,15 +104,20 @@ def _by_lag(curves: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def person_half_lives(curves: pd.DataFrame) -> pd.Series:
-    """Return each participant's half-life: NaN if it is not estimable, and infinite without reliable decay."""
+    """Return each participant's half-life: NaN if it is not estimable, and infinite if nothing decays."""
     table, errors = _by_lag(curves)
     values, errors = table.to_numpy(), errors.to_numpy()
     reliable = (values[:, 0] > RELIABLE_Z * errors[:, 0]) & np.isfinite(values[:, 1])
+    return pd.Series(np.where(reliable, fit_half_life(values, errors[:, None]), np.nan), table.index)
+
+
+def person_decays(curves: pd.DataFrame) -> pd.Series:
+    """Flag those whose own curve reliably falls. Keeping only their half-lives would bias the mean down."""
+    table, errors = _by_lag(curves)
+    values, errors = table.to_numpy(), errors.to_numpy()
     precision = np.nansum(errors[:, 1:] ** -2.0, axis=1).clip(1e-12)
     fall = values[:, 0] - np.nansum(values[:, 1:] / errors[:, 1:] ** 2, axis=1) / precision
-    decays = fall > DECAY_Z * np.sqrt(errors[:, 0] ** 2 + 1 / precision)
-    half_lives = np.where(decays, fit_half_life(values, errors[:, None]), np.inf)
-    return pd.Series(np.where(reliable, half_lives, np.nan), table.index)
+    return pd.Series(fall > DECAY_Z * np.sqrt(errors[:, 0] ** 2 + 1 / precision), table.index)
 
 
 def group_half_life(curves: pd.DataFrame) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from statespan.analysis.neural.charts import TITLES, continuity_chart, course_chart, similarity_chart
 from statespan.analysis.neural.cohort import People, gather, records
-from statespan.analysis.neural.continuity import group_half_life, person_half_lives
+from statespan.analysis.neural.continuity import group_half_life, person_decays, person_half_lives
 from statespan.analysis.neural.inference import mean_interval
 from statespan.analysis.neural.maps import map_chart, map_table
 from statespan.analysis.neural.similarity import slopes_by_person
@@ -150,7 +150,7 @@ def continuity(people: People, results: Results) -> Content:
     if curves.empty:
         return []
     seconds = float(np.median([visit["scene_seconds"] for visits in people.values() for visit in visits]))
-    groups, persons = [], {}
+    groups, persons, decays = [], {}, {}
     for labels, own in curves.groupby(by):
         found = (
             dict(zip(by, labels, strict=True))
@@ -158,9 +158,12 @@ def continuity(people: People, results: Results) -> Content:
             | {"includes_passive_trace": labels[2] != "memory"}
         )
         groups.append(found | ({"seconds": found["transitions"] * seconds} if "transitions" in found else {}))
-        persons[" ".join(labels).replace(" all ", " ")] = person_half_lives(own)
+        name = " ".join(labels).replace(" all ", " ")
+        persons[name], decays[name] = person_half_lives(own), person_decays(own)
     table = pd.DataFrame(persons).rename_axis("participant_id")
+    reliable = pd.DataFrame(decays).eq(True) & np.isfinite(table)
     results["half_life"] = groups
+    results["reliable_decay_by_participant"] = reliable.to_dict("index")
     results["half_life_by_participant"] = table.map(lambda h: h if np.isfinite(h) else _why_not(h)).to_dict(
         "index"
     )
@@ -168,6 +171,7 @@ def continuity(people: People, results: Results) -> Content:
         columns=[*by, "status", "transitions", "seconds", "includes_passive_trace"]
     )
     shown["95% interval"] = [_interval_text(found.get("interval")) for found in groups]
+    each = table.map(lambda h: f"{h:.2f}" if np.isfinite(h) else _why_not(h))
     return [
         continuity_chart(curves),
         Table(
@@ -176,14 +180,15 @@ def continuity(people: People, results: Results) -> Content:
             shown,
         ),
         Table(
-            "Half-life in transitions, by participant. One person's is noisy. 0: nothing is left after one.",
-            table.map(lambda h: f"{h:.2f}" if np.isfinite(h) else _why_not(h)).reset_index(),
+            "Half-life in transitions, by participant. In brackets, that person's fall may be noise. "
+            "0 means that nothing is left after one transition.",
+            each.mask(np.isfinite(table) & ~reliable, "(" + each + ")").reset_index(),
         ),
     ]
 
 
 def _why_not(half_life: float) -> str:
-    return "no reliable decay" if np.isinf(half_life) else "not estimable"
+    return "no decay" if np.isinf(half_life) else "not estimable"
 
 
 def _interval_text(interval: list[float | None] | None) -> str:

@@ -33,34 +33,44 @@ def command(
     from statespan.dataset.assigning import assign_files, assign_live, find_journals
     from statespan.dataset.import_summary import summary_text
     from statespan.dataset.importing import store_visit
-    from statespan.dataset.readers import RecordingFiles
-    from statespan.dataset.study import Study, bids_label
+    from statespan.dataset.journal import Journal
+    from statespan.dataset.rig_used import rig_used
+    from statespan.dataset.study import Study, Visit, bids_label
+    from statespan.protocols.amplifier import AmplifierSettings
     from statespan.protocols.rig import read_rig
 
-    opened = Study.open(study)
-    amplifier = reading.amplifier_settings(
-        rig,
-        trigger_mask,
-        channel_type,
-        unit=unit,
-        montage=montage,
-        line_frequency=line_frequency,
-        stream=stream,
-        marker_stream=marker_stream,
-        trigger_channel=trigger_channel,
-    ).for_own_codes()
-    delay = read_rig(rig).display.delay if rig else 0.0
-    journals = find_journals(
-        opened, bids_label(participant), protocol, session and bids_label(session, "ses")
-    )
+    opened, lab = Study.open(study), read_rig(rig) if rig else None
+
+    def settings(journal: Journal) -> AmplifierSettings:
+        return reading.amplifier_settings(
+            lab.amplifier if lab else rig_used(journal)[0],
+            trigger_mask,
+            channel_type,
+            unit=unit,
+            montage=montage,
+            line_frequency=line_frequency,
+            stream=stream,
+            marker_stream=marker_stream,
+            trigger_channel=trigger_channel,
+        ).for_own_codes()
+
+    label = None if session is None else bids_label(session, "ses")
+    journals = find_journals(opened, bids_label(participant), protocol, label)
     summaries = []
-    for journal, paths in (
-        assign_files(journals, files, amplifier) if files else assign_live(opened, journals)
-    ):
-        recordings = RecordingFiles(paths, amplifier)
-        summary = store_visit(
-            opened, journal, recordings, amplifier, delay, replace=replace, skip_empty=not files, figure=True
-        )
+    assigned = assign_files(journals, files, settings) if files else assign_live(opened, journals, settings)
+    for journal, recordings in assigned:
+        amplifier, delay = recordings.amplifier, lab.display.delay if lab else rig_used(journal)[1]
+        with opened.lock(Visit.of(journal.header)):
+            summary = store_visit(
+                opened,
+                journal,
+                recordings,
+                amplifier,
+                delay,
+                replace=replace,
+                skip_unusable=not files,
+                figure=True,
+            )
         summaries.append(summary)
         for warning in summary["warnings"]:
             typer.echo(f"Warning: {warning}", err=True)

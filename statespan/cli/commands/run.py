@@ -3,7 +3,6 @@ from typing import Annotated
 import typer
 
 from statespan.cli.options import Endpoint, Participant, ProtocolName, RigFile, Session, StudyArgument, Truth
-from statespan.errors import StateSpanError
 
 
 def command(
@@ -29,30 +28,27 @@ def command(
     from statespan.protocols.rig import DESK, read_rig
 
     opened = Study.open(study)
-    visit = Visit(
-        bids_label(participant), opened.protocol_name(protocol), session and bids_label(session, "ses")
-    )
+    label = None if session is None else bids_label(session, "ses")
+    visit = Visit(bids_label(participant), opened.protocol_name(protocol), label)
     lab = read_rig(rig) if rig else DESK
 
     def report(line: str) -> None:
         typer.echo(line, err=True)
 
     live = LiveVisit(opened, visit, lab, report, agent, endpoint, seed, behaviour_only, rehearse, truth.value)
-    complete = live.run(resume)
-    report("Storing the visit.")
-    try:
+    with opened.lock(visit):
+        if resume and live.is_stored():
+            typer.echo(f"The visit of sub-{visit.participant} is complete already. Nothing was changed.")
+            return
+        complete = live.run(resume)
         alignment = live.store()
-    except StateSpanError as error:
-        raise StateSpanError(
-            f"{error}\nThe journal and the recordings are safe in {opened.source_folder(visit)}. "
-            "Once this is cured, use `statespan import`."
-        ) from error
     if alignment:
         typer.echo(summary_text(alignment))
         for warning in alignment["warnings"]:
             report(f"Warning: {warning}")
-    if lab.recording and lab.recording.recorder == "external" and not behaviour_only:
-        typer.echo("Stop the recording, and add its file to the study with `statespan import`.")
+        if live.recorder == "external":
+            command = f'statespan import "{study}" FILE --participant {visit.participant}'
+            typer.echo(f"Stop the recording. When the visit is over, import all its files: {command}")
     if complete:
         typer.echo(f"The visit of sub-{visit.participant} is complete.")
     elif opened.journal_path(visit).exists():

@@ -5,7 +5,7 @@ from itertools import groupby
 import numpy as np
 
 from statespan.dataset.alignment.tracks import USUAL_DRIFT, Found, Sent, Track, is_first_copy
-from statespan.dataset.recording import EmptyRecording
+from statespan.dataset.recording import UnusableRecording
 from statespan.errors import StateSpanError
 
 MAX_UNEXPLAINED = 1 / 3  # of the matched events, in the journal and in the recording at once
@@ -14,13 +14,13 @@ MAX_OTHER_PACE = 0.3  # share of the answers that took another time than the jou
 MAX_TRIGGERS = 2_000_000
 
 
-class Mismatch(StateSpanError):
+class Mismatch(UnusableRecording):
     """The recording is not one of this journal."""
 
 
 def check_triggers(found: Found, ours: np.ndarray, name: str) -> None:
     if not found.codes.any():
-        raise EmptyRecording(
+        raise UnusableRecording(
             f"{name} has no triggers or markers with a code, so it cannot be aligned. "
             "If they are on a channel, name it with --trigger-channel."
         )

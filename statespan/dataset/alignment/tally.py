@@ -19,6 +19,8 @@ class Tally:
         self.matched, self.covered = np.zeros((2, len(events)), dtype=bool)
         self.residuals, self.drifts = np.full((2, len(events)), np.nan)
         self.extra = np.zeros(len(events), dtype=int)  # extra triggers, counted at the event before them
+        # Practice episodes are numbered apart, and would pass for the task's.
+        self._listed = np.array([event.attempt.phase != "practice" for event in events], dtype=bool)
         self._owners = np.full(len(events), -1)
         self._names: list[str] = []
         self._methods: set[str] = set()
@@ -33,7 +35,8 @@ class Tally:
         seen = alignment.matched & placement.covered
         if (shared := self._owners[seen & self.seen]).size:
             raise StateSpanError(
-                f"{self._names[shared[0]]} and {name} hold {shared.size} of the same events. Give only one."
+                f"{self._names[shared[0]]} and {name} hold {shared.size} of the same events. Give only one: "
+                "of a split FIF file, the first."
             )
         self._owners[seen] = len(self._names)
         self._names.append(name)
@@ -54,15 +57,15 @@ class Tally:
         timed = chosen & np.isfinite(self.residuals)
         if (flips := timed & ~self.sent.pressed).any():
             timed = flips
-        errors = self.residuals[timed] * 1e3
+        errors, listed = self.residuals[timed] * 1e3, chosen & self._listed
         return {
             "sent": int(chosen.sum()),
             "matched": int(self.matched[chosen].sum()),
             "missing": int((~self.matched[chosen]).sum()),
             "extra": int(self.extra[chosen].sum()),
             "unrecorded": int((~self.covered[chosen]).sum()),
-            "missing_episodes": np.unique(self.sent.episodes[chosen & ~self.matched]).tolist(),
-            "unrecorded_episodes": np.unique(self.sent.episodes[chosen & ~self.covered]).tolist(),
+            "missing_episodes": np.unique(self.sent.episodes[listed & ~self.matched]).tolist(),
+            "unrecorded_episodes": np.unique(self.sent.episodes[listed & ~self.covered]).tolist(),
             "method": " and ".join(sorted(self._methods)),
             "drift_ppm": round(float(self.drifts[timed].mean()) * 1e6, 2) if errors.size else None,
             "jitter_ms": round(float(errors.std()), 3) if errors.size else None,

@@ -14,8 +14,7 @@ from statespan.dataset.bids.signals import write_signals
 from statespan.dataset.bids.visit import VisitFiles
 from statespan.dataset.originals import stage_original
 from statespan.dataset.overview import amplitude_warnings, eeg_amplitude
-from statespan.dataset.recording import EmptyRecording, Recording
-from statespan.errors import StateSpanError
+from statespan.dataset.recording import Recording, UnusableRecording
 from statespan.protocols.amplifier import AmplifierSettings
 
 GAP_GUARD = (1.0, 2.0)  # seconds before and after an event that must be free of gaps
@@ -31,24 +30,20 @@ class RecordedRuns:
         self.tally = Tally(self._events)
         self.warnings: list[str] = []
 
-    def stage(self, recordings: Sequence[Recording], skip_empty: bool) -> None:
+    def stage(self, recordings: Sequence[Recording], skip_unusable: bool) -> None:
         with mne.use_log_level("error"):
             for index in range(len(recordings)):
                 try:
                     self._add(recordings[index])
-                except EmptyRecording as error:
-                    if not skip_empty:
+                except UnusableRecording as error:
+                    if not skip_unusable:
                         raise
                     self.warnings.append(f"Skipped: {error}")
             for run in list(self._waiting):
                 self._write(run)
 
     def _add(self, recording: Recording) -> None:
-        recording.require_unit()
-        if not {"eeg", "mag", "grad"} & set(recording.raw.get_channel_types()):
-            raise StateSpanError(
-                f"{recording.name} has no EEG or MEG channel. Set `channel_types` in the rig."
-            )
+        recording.require_importable()
         alignment = align(self._events, recording, self.tally.sent)
         covered, runs = alignment.placement.covered, self.tally.runs
         self.tally.add(alignment, recording.name)

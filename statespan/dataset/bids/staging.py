@@ -1,14 +1,17 @@
 """Changing several files of a study, all or none."""
 
 import filecmp
+import secrets
 import shutil
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from statespan.errors import StateSpanError
+
 ABANDONED_AFTER = 24 * 3600  # seconds
+LISTING = Path("participants.tsv")
 
 
 class Stage:
@@ -16,7 +19,7 @@ class Stage:
 
     def __init__(self, root: Path, scratch: Path) -> None:
         self.root, self.scratch, self.folder = root, scratch, scratch / "new"
-        self.folder.mkdir()
+        self.folder.mkdir(parents=True)
 
     def files(self) -> list[Path]:
         return sorted(path.relative_to(self.folder) for path in self.folder.rglob("*") if path.is_file())
@@ -28,19 +31,27 @@ class Stage:
     def commit(self, changed: Iterable[Path], obsolete: Iterable[Path]) -> None:
         """Move the changed files into place and take the obsolete away. Any failure undoes every move."""
         changed, obsolete = list(changed), list(obsolete)
-        old = [name for name in [*obsolete, *changed] if (self.root / name).exists()]
+        old = [name for name in [*obsolete, *changed] if name != LISTING and (self.root / name).exists()]
         # An events table makes its run visible, so it is the first to go and the last to come.
         moves = [(self.root / name, self.scratch / "old" / name) for name in sorted(old, key=_is_table)[::-1]]
         moves += [(self.folder / name, self.root / name) for name in sorted(changed, key=_is_table)]
-        done = []
+        # The users' own columns cannot be made again, so that file is never away: it is replaced in one last step.
+        moves.sort(key=lambda move: move[1] == self.root / LISTING)
+        begun = []
         try:
             for source, target in moves:
                 target.parent.mkdir(parents=True, exist_ok=True)
+                begun.append((source, target))
                 source.replace(target)
-                done.append((source, target))
-        except BaseException:
-            for source, target in reversed(done):
-                target.replace(source)
+        except BaseException as error:
+            for source, target in reversed(begun):
+                if not source.exists() and target != self.root / LISTING:
+                    target.replace(source)
+            if isinstance(error, PermissionError) and begun:
+                raise StateSpanError(
+                    f"{begun[-1][1].name} cannot be changed, so nothing was. Close any program that has it open, "
+                    "such as Excel, and check that it is not read-only."
+                ) from error
             raise
         finally:
             for folder in {(self.root / name).parent for name in [*obsolete, *changed]}:
@@ -59,7 +70,8 @@ def staging(root: Path) -> Iterator[Stage]:
             if time.time() - left.stat().st_mtime > ABANDONED_AFTER:
                 shutil.rmtree(left)
     # Inside the study, so that moving is renaming; hidden, so that BIDS tools pass over it.
-    scratch = Path(tempfile.mkdtemp(prefix=".import-", dir=root))
+    # Not by mkdtemp: on Windows its files would stay closed to the lab's other accounts.
+    scratch = root / f".import-{secrets.token_hex(4)}"
     try:
         yield Stage(root, scratch)
     finally:

@@ -12,16 +12,21 @@ from statespan.dataset.bids.events import EventsWriter, journal_onsets, write_js
 from statespan.dataset.bids.staging import Stage
 from statespan.dataset.journal import Event, Journal
 from statespan.dataset.participants import participant_files
-from statespan.dataset.runs import RECORDING_SUFFIXES, SIDECAR_KEY, Provenance
+from statespan.dataset.runs import RECORDING_SUFFIXES, SIDECAR_KEY, Provenance, labelled_synthetic, run_stem
 from statespan.dataset.study import Study, Visit
 from statespan.errors import StateSpanError
+
+NOT_IMPORTED = (
+    "Runs that were to be recorded have no recording. If the amplifier's own software made one, add it with "
+    "`statespan import`."
+)
 
 
 class VisitFiles:
     def __init__(self, study: Study, journal: Journal, stage: Stage, display_delay: float) -> None:
         header = journal.header
         self.study, self.journal, self.stage = study, journal, stage
-        self.visit = Visit(header.participant, header.protocol, header.session)
+        self.visit = Visit.of(header)
         self.synthetic = header.synthetic
         self.runs: dict[int, list[Event]] = defaultdict(list)
         for event in journal.events:
@@ -35,7 +40,7 @@ class VisitFiles:
             self.warnings.append("The screen had no vertical sync, so stimuli were not timed by its refresh.")
 
     def run_stem(self, run: int) -> str:
-        return f"{self.visit.stem}_run-{run:02d}"
+        return run_stem(self.visit, run)
 
     def provenance(self, run: int, alignment: dict[str, Any] | None, warnings: list[str]) -> Provenance:
         first = run == min(self.runs)
@@ -72,6 +77,9 @@ class VisitFiles:
                 notes.append(
                     f"Run {run} has grown since its recording was imported. Import all its files again."
                 )
+        recording = {sitting["id"] for sitting in self.journal.sittings if sitting.get("recorder")}
+        if any(e.marker.sitting in recording and e.attempt.phase != "practice" for e in self.runs[run]):
+            notes.append(NOT_IMPORTED)
         provenance = self.provenance(run, alignment, notes)
         self.write_events(run, "beh", journal_onsets(self.runs[run]), provenance, None)
         return notes
@@ -107,11 +115,16 @@ class VisitFiles:
         if not replace and (lost := [name for name in lost if not name.name.endswith("_events.json")]):
             raise StateSpanError(
                 f"sub-{self.visit.participant} already has a recording, and this import would change "
-                f"{lost[0].name}. Nothing was changed. Add --replace if that is meant."
+                f"{lost[0].name}. Nothing was changed. If that run is split over several files, give them all "
+                "together. Add --replace if the change is meant."
             )
         header = self.journal.header
+        # Asked of the files and not of the old row: a rehearsal under this ID may have been deleted since.
+        sidecars = self.study.root.glob(f"sub-{header.participant}/**/*_events.json")
+        others = (path for path in sidecars if path.relative_to(self.study.root) not in existing)
+        synthetic = self.synthetic or any(map(labelled_synthetic, others))
         with FileLock(self.study.root / ".participants.lock"):
-            listing = participant_files(self.study, header.participant, header.agent, self.synthetic)
+            listing = participant_files(self.study, header.participant, header.agent, synthetic)
             for name, content in listing.items():
                 (self.stage.folder / name).write_bytes(content)
                 changed.add(Path(name))

@@ -1,8 +1,8 @@
 """The one reader behind `inspect`, `import`, `timing` and `decode`."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from statespan.dataset.readers.channels import describe_channels
 from statespan.dataset.readers.native import read_native
 from statespan.dataset.readers.triggers import channel_events
 from statespan.dataset.readers.xdf import read_xdf
-from statespan.dataset.recording import GAP_LABEL, Recording
+from statespan.dataset.recording import GAP_LABEL, Recording, Span, UnusableRecording
 from statespan.errors import StateSpanError
 from statespan.protocols.amplifier import AmplifierSettings
 
@@ -38,7 +38,7 @@ def read_recording(path: Path | str, amplifier: AmplifierSettings = AmplifierSet
             raise
         except Exception as error:  # the format libraries raise anything at a damaged file
             reason = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
-            raise StateSpanError(
+            raise UnusableRecording(
                 f"Cannot read {path} as a recording: {reason}. "
                 "Check that it is whole, and that any files that belong with it are beside it."
             ) from error
@@ -55,12 +55,14 @@ class RecordingFiles(Sequence[Recording]):
 
     paths: Sequence[Path]
     amplifier: AmplifierSettings
+    foreign: Mapping[Path, Sequence[Span]] = field(default_factory=dict)  # stretches of other visits
 
     def __len__(self) -> int:
         return len(self.paths)
 
     def __getitem__(self, index: Any) -> Any:
-        return read_recording(self.paths[index], self.amplifier)
+        path = self.paths[index]
+        return read_recording(path, self.amplifier).without_events(self.foreign.get(path, ()))
 
 
 def _silence(_: object) -> bool:

@@ -56,7 +56,10 @@ def describe_channels(raw: mne.io.BaseRaw, amplifier: AmplifierSettings) -> list
 def require_channels(raw: mne.io.BaseRaw, names: Iterable[str]) -> None:
     for name in names:
         if name not in raw.ch_names:
-            raise StateSpanError(f"The recording has no channel '{name}'. {suggest(name, raw.ch_names)}")
+            nearest = suggest(name, raw.ch_names)
+            raise StateSpanError(
+                f"The recording has no channel '{name}', which the rig or an option names. {nearest}"
+            )
 
 
 def _place_electrodes(raw: mne.io.BaseRaw, name: str) -> list[str]:
@@ -75,7 +78,8 @@ def _place_electrodes(raw: mne.io.BaseRaw, name: str) -> list[str]:
     unplaced = [channel for channel in electrodes if channel.lower() not in known]
     if len(unplaced) == len(electrodes):
         raise StateSpanError(
-            f"The montage '{name}' has none of the recording's EEG channels. Choose another."
+            f"The montage '{name}' has none of the recording's EEG channels, such as {electrodes[:3]}. "
+            "Choose another `montage` in the rig, or none."
         )
     raw.set_montage(montage, match_case=False, on_missing="ignore")
     return [f"The montage has no position for {', '.join(unplaced)}."] if unplaced else []

@@ -1,6 +1,5 @@
 """Every format that MNE reads."""
 
-import json
 from pathlib import Path
 
 import mne
@@ -8,7 +7,7 @@ import mne
 from statespan.dataset.readers.edf import open_edf
 from statespan.dataset.readers.triggers import text_event
 from statespan.dataset.recording import GAP_LABEL, Recording
-from statespan.dataset.runs import SIDECAR_KEY
+from statespan.dataset.runs import labelled_synthetic
 from statespan.errors import StateSpanError
 from statespan.protocols.amplifier import AmplifierSettings
 
@@ -56,7 +55,4 @@ def read_native(path: Path, amplifier: AmplifierSettings) -> Recording:
 def _is_synthetic(path: Path) -> bool:
     """Tell whether the file is a run of a study that labels it so."""
     sidecar = path.with_name(f"{path.name.rpartition('_')[0].partition('_split-')[0]}_events.json")
-    try:
-        return json.loads(sidecar.read_text(encoding="utf-8-sig"))[SIDECAR_KEY]["synthetic"] is True
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
+    return labelled_synthetic(sidecar)

@@ -11,7 +11,7 @@ from statespan.dataset.readers.channels import guess_types, type_from_name
 from statespan.dataset.readers.sample_clock import SampleClock, fit_sample_clock
 from statespan.dataset.readers.triggers import DEFAULT_MASK, find_steps, text_event
 from statespan.dataset.readers.xdf_file import Stream, load_streams
-from statespan.dataset.recording import EmptyRecording, GazeStream, RecordedEvent, Recording
+from statespan.dataset.recording import GazeStream, RecordedEvent, Recording, UnusableRecording
 from statespan.errors import StateSpanError, suggest
 from statespan.protocols.amplifier import AmplifierSettings, volts_per_unit
 
@@ -22,7 +22,7 @@ _MARKERS = re.compile(r"marker|trig|event|stim")
 
 def read_xdf(path: Path, amplifier: AmplifierSettings) -> Recording:
     if not path.stat().st_size:
-        raise EmptyRecording(f"{path} is an empty file. Check that it was copied whole.")
+        raise UnusableRecording(f"{path} is an empty file. Check that it was copied whole.")
     streams, notes = load_streams(path)
     if empty := [stream.name for stream in streams if not len(stream.stamps)]:
         notes.append(f"Empty streams: {', '.join(empty)}.")
@@ -38,10 +38,15 @@ def read_xdf(path: Path, amplifier: AmplifierSettings) -> Recording:
     if outside := sum(not event.covered for event in events):
         notes.append(f"Markers sent while no samples were being recorded: {outside}.")
     gaze = [_place_gaze(s, clock, signal.sfreq) for s in others if _is_gaze(s) and len(s.stamps) > 1]
-    synthetic = any(stream.synthetic for stream in streams)
-    return Recording(
-        raw, events, notes, synthetic, path, tuple(clock.starts[1:].tolist()), unit_known, tuple(gaze)
-    )
+    synthetic = any(stream.synthetic for stream in (signal, *filter(_is_gaze, others)))
+    brains = tuple(dict.fromkeys(stream.name for stream in streams if _is_brain(stream)))
+    rivals = brains if len(brains) > 1 and not amplifier.stream else ()
+    gaps = tuple(clock.starts[1:].tolist())
+    return Recording(raw, events, notes, synthetic, path, gaps, unit_known, tuple(gaze), rivals)
+
+
+def _is_brain(stream: Stream) -> bool:
+    return stream.sfreq > 0 and not stream.is_text and stream.kind in ("eeg", "meg")
 
 
 def _is_gaze(stream: Stream) -> bool:
@@ -63,13 +68,13 @@ def _choose_signal(streams: list[Stream], name: str | None, path: Path, notes: l
     signals = [stream for stream in streams if stream.sfreq > 0 and not stream.is_text]
     if not signals:
         found = ", ".join(stream.name for stream in streams) or "nothing"
-        raise EmptyRecording(
+        raise UnusableRecording(
             f"{path} holds no regularly sampled signal, only {found}. "
             "Check that the amplifier's stream was selected in the recorder."
         )
     if name:
         signals = _named(signals, name, "signal stream")
-    brains = [stream for stream in signals if stream.kind in ("eeg", "meg")]
+    brains = list(filter(_is_brain, signals))
     candidates = brains or [s for s in signals if not _is_gaze(s) and not _is_markers(s)] or signals
     chosen = max(candidates, key=lambda stream: stream.values.size)
     if len(candidates) > 1:

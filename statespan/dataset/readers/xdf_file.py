@@ -3,7 +3,7 @@
 import io
 import logging
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ import pyxdf
 @dataclass(frozen=True)
 class Stream:
     name: str
+    host: str
     kind: str  # the stream's type, in lower case
     sfreq: float  # as declared; 0 if irregular
     labels: list[str]
@@ -46,6 +47,11 @@ def load_streams(path: Path) -> tuple[list[Stream], list[str]]:
         logger.removeHandler(errors)
         logger.propagate = propagate
     streams = [_describe(stream) for stream in loaded]
+    # LabRecorder also hears the next booth, whose amplifier has the same name.
+    shared = {
+        one.name for one in streams for other in streams if one.name == other.name and one.host != other.host
+    }
+    streams = [replace(s, name=f"{s.name} on {s.host}") if s.name in shared else s for s in streams]
     notes = []
     if cut or not any(stream.closed for stream in streams):
         notes.append(
@@ -107,6 +113,7 @@ def _describe(stream: dict[str, Any]) -> Stream:
     channels = [*channels, *[None] * n_channels][:n_channels]
     return Stream(
         name=_text(info, "name"),
+        host=_text(info, "hostname"),
         kind=_text(info, "type").lower(),
         sfreq=float(_text(info, "nominal_srate")),
         labels=[_text(channel, "label") or f"Ch{number}" for number, channel in enumerate(channels, start=1)],

@@ -33,6 +33,7 @@ class Plant:
     core: float = 1
     contexts: dict = field(default_factory=dict)
     lure: float = 1  # the share of a binding that survives a lure's key
+    startle: float = 1  # the share of every binding that survives any lure
     wrong: float = 1  # the strength of an asked binding before a wrong answer
 
 
@@ -99,6 +100,7 @@ class Planter:
     def _hold(self, onset, scene, before, next_rows):
         plant, strengths = self.plant, {}
         lured = [row["carrier"] for row in scene if row["trial_type"] == "lure" and pd.notna(row["key"])]
+        startle = plant.startle if any(row["trial_type"] == "lure" for row in scene) else 1
         missed = [
             row["carrier"] for row in next_rows if row["trial_type"] == "response" and not row["correct"]
         ]
@@ -107,7 +109,7 @@ class Planter:
                 continue
             carrier, key, hidden = int(row["carrier"]), int(row["key"]), not row["key_visible"]
             strength = before.get(carrier, 1) * plant.fading if hidden else 1
-            strengths[carrier] = strength = strength * (plant.lure if carrier in lured else 1)
+            strengths[carrier] = strength = strength * (plant.lure if carrier in lured else 1) * startle
             strength *= plant.core if row.get("core") == 1 else 1
             strength *= plant.contexts.get(row.get("context"), 1) * (plant.wrong if carrier in missed else 1)
             code = self.own[key] if plant.own_code and hidden else self.keys[key]

@@ -157,6 +157,13 @@ def test_damaged_recordings_do_not_stop_the_others(study):
     assert (found["verdict"], found["n_participants"], found["exploratory"]) == ("detected", 4, True)
 
 
+def test_a_window_that_a_test_did_without_is_named(study):
+    for run in runs_of(study, 1):
+        table = pd.read_csv(run.events_path, sep="\t", dtype=str, keep_default_na=False)
+        table[table.trial_type != "ping"].to_csv(run.events_path, sep="\t", index=False)
+    assert any("tests (item, relational) leave out" in warning for warning in analyse(study).warnings)
+
+
 def test_a_study_with_one_run_withholds(study):
     chapter = analyse_neural(study, find_runs(study)[:1], Workers())
     assert [finding.verdict for finding in chapter.findings] == ["withheld", "withheld"]

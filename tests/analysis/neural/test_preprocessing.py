@@ -60,6 +60,14 @@ def noisy_channel(runs):
     runs[0].raw[3, :] = np.random.default_rng(0).normal(0, 1e-3, runs[0].raw.n_times)
 
 
+def loose_channel(runs):
+    runs[0].raw[3, :] = runs[0].raw[3, :][0] + np.random.default_rng(0).normal(0, 8e-5, runs[0].raw.n_times)
+
+
+def loose_eye(runs):
+    runs[0].raw[12, :] = runs[0].raw[12, :][0] + np.random.default_rng(0).normal(0, 8e-5, runs[0].raw.n_times)
+
+
 def marked_channel(runs):
     runs[0].raw.info["bads"] = ["E4"]
 
@@ -121,6 +129,8 @@ def filtered_by_the_amplifier(runs):
         (nan_channel, "E4 (NaN)"),
         (dying_channel, "E4 (flat)"),
         (noisy_channel, "E4 (very noisy)"),
+        (loose_channel, "E4 is left out of all runs, because it is very noisy in run 1"),
+        (loose_eye, "scaled down so as not to blind the gaze control"),
         (marked_channel, "E4 (marked bad)"),
         (dead_eye, "left (flat or NaN)"),
         (nan_moment, "s are flat, NaN or far off scale"),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from statespan.analysis.neural.cohort import gather, records, without_episodes
-from statespan.analysis.neural.continuity import group_half_life, person_half_lives
+from statespan.analysis.neural.continuity import group_half_life, person_decays, person_half_lives
 from statespan.analysis.neural.in_memory import analyse_runs
 from statespan.analysis.neural.inference import mean_interval
 from statespan.analysis.neural.person import sensor_maps
@@ -156,6 +156,8 @@ def test_a_half_life_is_recovered_only_where_memory_fades():
     assert found["transitions"] == pytest.approx(1.94, rel=0.3)
     assert found["interval"][0] < found["transitions"] < found["interval"][1]
     assert person_half_lives(curves("fading", "memory")).median() == pytest.approx(1.94, rel=0.4)
+    assert person_decays(curves("fading", "memory")).any()
+    assert not person_decays(curves("binding", "memory")).any()
     assert group_half_life(curves("binding", "memory")) == {"status": "no reliable decay"}
     assert group_half_life(curves("trace", "memory")) == {"status": "not estimable"}
     assert person_half_lives(curves("nothing", "retained")).isna().all()
