@@ -37,14 +37,6 @@ def test_contexts_are_compared_where_one_thing_differs():
     assert context_pairs(CONTEXT) == [("stable", "volatile"), ("old-probes", "new-probes")]
 
 
-@pytest.mark.parametrize(
-    ("name", "played", "confound", "n_people"),
-    [
-        ("context stable volatile", CONTEXT, {"fading": 0.5, "bindings": 6}, 7),
-        ("lure", LURE, {"startle": 0.2}, 6),
-    ],
-    ids=["stable bindings are older", "a lure disturbs its whole scene"],
-)
-def test_a_confound_is_not_taken_for_the_contrast(name, played, confound, n_people):
-    found = reach_verdicts(cohort(replace(MEMORY, **confound), played, n_people), played.analysis)
-    assert (found["relational"].verdict, found[name].verdict) == ("detected", "not_detected")
+def test_a_lure_that_disturbs_its_whole_scene_is_not_taken_for_an_overwritten_binding():
+    found = reach_verdicts(cohort(replace(MEMORY, startle=0.2), LURE), LURE.analysis)
+    assert (found["relational"].verdict, found["lure"].verdict) == ("detected", "not_detected")

@@ -123,3 +123,13 @@ def test_an_agent_that_forgets_nothing_keeps_the_enforced_overlap():
     kept = really_kept(design)
     assert len(kept) == 8
     assert all(record["value"] == record["overlap"] for record in kept)
+
+
+def test_bindings_that_fade_with_age_do_not_make_contexts_differ():
+    played = protocol("scene-context")
+    design = design_of(0, played)
+    weights = condition_weights(design, np.arange(len(design.held)), played)
+    evidence = as_tested(design.held * 0.5**design.age, "relational")
+    stable, volatile = ((weights[f"context:{name}"] * evidence).sum() for name in ("stable", "volatile"))
+    assert volatile > 0.2
+    assert stable == pytest.approx(volatile, rel=0.03)
