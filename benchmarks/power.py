@@ -5,7 +5,7 @@
 A prediction comes from a pilot. The independent studies share no person or seed with it, and nothing with the
 model that `power` fits: they are continuous EEG through the neural pipeline, or agents playing the task, judged
 by the real verdicts. Pilots are large, so that the model is measured and not a pilot's luck. Sizes are those
-whose predicted power is nearest to 35, 55 and 75%. The exit status is 1 if a gap is over 10 points.
+whose predicted power is nearest to 35, 60 and 90%. The exit status is 1 if a gap is over 10 points.
 """
 
 import argparse
@@ -41,8 +41,8 @@ from statespan.protocols.catalogue import read_protocol
 from statespan.protocols.scene import SceneProtocol
 from statespan.workers import Workers
 
-MIDDLE = (0.35, 0.55, 0.75)
-STUDIES = 300  # for a predicted curve
+MIDDLE = (0.35, 0.6, 0.9)
+STUDIES = 1000  # for a predicted curve
 LEAD_IN = 4.0
 AMPLITUDE, SIGMA = 0.48, 0.45  # weak enough that small studies are neither hopeless nor certain
 KEPT = ("times", "item", "relational", "gaze item", "gaze relational")
@@ -106,7 +106,7 @@ def neural(scale, folder):
     protocol, missed = scene_protocol(runs=3), []
     pilot = recorded_people(protocol, 10_000, max(round(300 * scale), 12), folder)
     pool = recorded_people(protocol, 20_000, max(round(280 * scale), 60), folder)
-    episodes, count = len(gather(pilot, "item").episodes[0]), round(300 * scale)
+    episodes, count = len(gather(pilot, "item").episodes[0]), round(1000 * scale)
     small = neural_targets("", protocol, dict(list(pilot.items())[:12]), episodes)
     targets = list(neural_targets("", protocol, pilot, episodes))
     for target, of_twelve in zip(targets, small, strict=True):
@@ -118,7 +118,11 @@ def neural(scale, folder):
             missed += row(f"{test}, pilot of {len(pilot)}", size, curve, detected)
             missed += row(f"{test}, pilot of 12 with the true d stated", size, stated, detected)
     longer = recorded_people(scene_protocol(runs=6), 30_000, max(round(60 * scale), 12), folder)
-    for target in targets:
+    halved = neural_targets("", protocol, longer, 2 * episodes)
+    for target, of_longer in zip(targets, halved, strict=True):
+        detected = neural_detections(pool, target.name, 10, protocol.analysis, count)
+        curve = predicted(of_longer, scale, trials=episodes)
+        row(f"{target.name}, half the trials (not judged)", 10, curve, detected, judged=False)
         detected = neural_detections(longer, target.name, 6, protocol.analysis, count)
         curve = predicted(target, scale, trials=2 * episodes)
         row(f"{target.name}, twice the trials (not judged)", 6, curve, detected, judged=False)
@@ -151,7 +155,7 @@ def agent(scale, folder):
     pool, random = played(others, 1, SIGMA, "noisy"), agent_episodes(others, "random", 1)
     missed, rng = [], np.random.default_rng(0)
     for size in middle_sizes(curve):
-        draws = [rng.choice(pool.seed.unique(), size, replace=False) for _ in range(round(150 * scale))]
+        draws = [rng.choice(pool.seed.unique(), size, replace=False) for _ in range(round(600 * scale))]
         detected = [supported(pool[pool.seed.isin(s)], random[random.seed.isin(s)], protocol) for s in draws]
         missed += row(f"H2, an agent's pilot of {n_pilot} seeds", size, curve, detected)
     return missed
@@ -171,7 +175,7 @@ def people(scale, folder):
     pilot = cohort(resized(protocol, seeds=n_pilot, first_seed=300_000), n_pilot)
     curve = predicted(h2_target(protocol, "human", pilot), scale)
     size, detected = int(curve.grid[abs(curve.band[0] - MIDDLE[1]).argmin()]), []
-    for study in range(round(100 * scale)):
+    for study in range(round(400 * scale)):
         own = resized(protocol, first_seed=400_000 + 100 * study)
         detected.append(
             supported(cohort(own, size), agent_episodes(resized(own, twins="all"), "random", 1), own)

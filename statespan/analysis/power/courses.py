@@ -103,7 +103,9 @@ class NeuralModel:
         return replace(self, sensors=replace(self.sensors, mean=flat))
 
     def detects(self, size: int, trials: int, rng: np.random.Generator) -> bool:
-        visits = self.sensors.draw(self.claim, size, trials, rng)
+        # Patterns are learnt from the trials too. At worst the effect goes with their root; no gain is assumed.
+        learnt = self.diluted(np.sqrt(trials / self.trials)) if trials < self.trials else self
+        visits = learnt.sensors.draw(self.claim, size, trials, rng)
         if self.eyes:
             watched = self.eyes.draw(f"gaze {self.claim}", size, trials, rng)
             visits = [eyes | visit for visit, eyes in zip(visits, watched, strict=True)]

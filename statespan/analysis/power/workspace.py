@@ -44,7 +44,7 @@ ASSUMED_FOR_PEOPLE: dict[Component, float] = {
 }
 REPEATED = ("seed", "cell")
 ASSUMED_FOR_AGENTS: dict[Component, float] = {("seed",): 0.1, ("seed", "condition"): 0.01, REPEATED: 0.4}
-RANDOM_SEEDS = 60
+RANDOM_SEEDS = 150
 STUDIES = {"H1": 320, "H2": 400, "H3": 480, "H4": 160, "H5": 320, "H6": 240}  # by what a verdict costs
 
 

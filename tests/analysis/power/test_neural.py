@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -72,6 +74,18 @@ def test_more_trials_help_only_against_trial_noise():
     assert alike.spread(EPISODES) == pytest.approx(len(TIMES) ** -0.5, rel=0.2)
     assert alike.spread(4 * EPISODES) / alike.spread(EPISODES) < 0.7
     assert unlike.spread(4 * EPISODES) / unlike.spread(EPISODES) > 0.95
+
+
+def test_fewer_trials_weaken_the_effect_and_more_do_not_strengthen_it():
+    model = item({}).model.with_effect(0.8)
+    noiseless = replace(
+        model,
+        sensors=replace(model.sensors, between=4 * model.sensors.between, within=0 * model.sensors.within),
+    )
+    fewer, planned, more = (
+        rate(noiseless, 10, trials, 60) for trials in (EPISODES // 4, EPISODES, 4 * EPISODES)
+    )
+    assert fewer + 0.2 < planned == more
 
 
 def test_a_pilot_whose_eyes_show_the_effect_gets_no_size():
