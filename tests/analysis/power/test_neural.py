@@ -78,10 +78,8 @@ def test_more_trials_help_only_against_trial_noise():
 
 def test_fewer_trials_weaken_the_effect_and_more_do_not_strengthen_it():
     model = item({}).model.with_effect(0.8)
-    noiseless = replace(
-        model,
-        sensors=replace(model.sensors, between=4 * model.sensors.between, within=0 * model.sensors.within),
-    )
+    sensors = replace(model.sensors, between=4 * model.sensors.between, within=0 * model.sensors.within)
+    noiseless = replace(model, sensors=sensors, eyes=None)
     fewer, planned, more = (
         rate(noiseless, 10, trials, 60) for trials in (EPISODES // 4, EPISODES, 4 * EPISODES)
     )
