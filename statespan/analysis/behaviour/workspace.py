@@ -8,6 +8,7 @@ from statespan.analysis.behaviour.workspace_charts import accuracy_chart, condit
 from statespan.analysis.behaviour.workspace_episode import draw_episode
 from statespan.analysis.data import StudyData
 from statespan.analysis.report.parts import Chapter, Chart, Section, Table
+from statespan.analysis.variants import variants, with_variants
 from statespan.protocols.catalogue import task_label
 from statespan.protocols.workspace_columns import AVERAGED, EXPERIMENT_ANSWER
 
@@ -24,6 +25,7 @@ def analyse_workspace_behaviour(data: StudyData) -> Chapter:
     episodes = data.scored("workspace")
     if episodes.empty:
         return Chapter()
+    episodes = with_variants(episodes, variants(data.runs))
     groups = {str(group): _summary(own) for group, own in episodes.groupby("group")}
     chapter = Chapter({"behaviour": {"workspace": groups}}, methods=[METHODS])
     chapter.warnings = [
@@ -31,7 +33,7 @@ def analyse_workspace_behaviour(data: StudyData) -> Chapter:
         for group, summary in groups.items()
         if summary["failure_rate"] > MOST_FAILURES
     ]
-    for protocol, own in episodes.groupby("protocol"):
+    for protocol, own in episodes.groupby("variant"):
         label = task_label(str(protocol))
         content = [*_charts(own, label), _measures(own), _example(data, own, label)]
         chapter.sections.append(
@@ -94,7 +96,7 @@ def _example(data: StudyData, episodes: pd.DataFrame, label: str) -> Chart:
         for run in data.runs
         if (f"sub-{run.visit.participant}", run.visit.protocol) == (chosen.participant_id, chosen.protocol)
         and run.provenance.run == chosen.run
-        and (pd.isna(chosen.session) or run.visit.session == chosen.session)
+        and (run.visit.session or "") == chosen.session
     )
     events = run.read_events()
     caption = (

@@ -1,20 +1,21 @@
 """From a study to what the tests are given: who is pooled, what is left out, and the baselines beside it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from statespan.analysis.cache import cached, input_key
-from statespan.analysis.data import StudyData, Tables, task_of
+from statespan.analysis.data import StudyData, Tables
 from statespan.analysis.hypotheses.evidence import Sample
 from statespan.analysis.statistics.units import with_players
+from statespan.analysis.variants import VISIT, played, variant_warnings, variants, with_variants
 from statespan.dataset.journal import Header
+from statespan.dataset.runs import Run
 from statespan.dataset.study import Study
 from statespan.protocols.base import content_hash
 from statespan.protocols.statistics import StatisticsSettings
-from statespan.protocols.toml import validate
 from statespan.protocols.workspace import WorkspaceProtocol
 
 Replay = Callable[
@@ -22,7 +23,6 @@ Replay = Callable[
 ]  # a protocol, an agent's name and a participant's seed
 REFERENCES = ("oracle", "random")
 CURVE_EXPERIMENTS = ("overlap", "horizon")
-VISIT = ["participant_id", "session", "protocol"]
 CELL = ["version", "seed", "regime", "overlap"]  # version: of the protocol, as it was played
 SCORES = ["proof_valid", "correct"]
 MAY_BE_EMPTY = [
@@ -50,20 +50,17 @@ def with_references(own: pd.DataFrame, references: Mapping[str, pd.DataFrame]) -
 
 def gather_samples(data: StudyData, replay: Replay) -> tuple[list[Sample], list[str]]:
     """Return a sample for each group and workspace protocol, and warnings on the visits left out."""
-    headers = {run.visit: run.provenance.header for run in data.runs if task_of(run) == "workspace"}
-    if not headers:
+    if (visits := _visits(data.runs)).empty:
         return [], []
-    visits = _visits(list(headers.values()))
-    workspace = data.episodes[data.episodes.task == "workspace"]
-    episodes = with_players(workspace.fillna({"session": ""}).merge(visits.drop(columns="header"), on=VISIT))
+    episodes = with_players(with_variants(data.episodes, visits))
     episodes["finished"] = (
         episodes.assign(done=episodes.interrupted == 0).groupby(VISIT).done.transform("sum")
     )
     references = _references(data, episodes[episodes.interrupted == 0], visits, replay)
     steps = dict(list(data.steps.fillna({"session": ""}).groupby(["group", "protocol"])))
-    samples, warnings = [], []
-    for (group, name), own in episodes.groupby(["group", "protocol"]):
-        settings = _settings(data.study, visits[visits.protocol == name].header.iloc[-1])
+    samples, warnings = [], variant_warnings(visits)
+    for (group, name, variant), own in episodes.groupby(["group", "protocol", "variant"]):
+        settings = _settings(data.study, visits[visits.variant == variant].header.iloc[-1])
         enough = own.finished >= settings.min_completed * own.planned
         warnings += [
             f"{visit.participant_id} finished {visit.finished} of {visit.planned} episodes of {name}, "
@@ -83,29 +80,26 @@ def gather_samples(data: StudyData, replay: Replay) -> tuple[list[Sample], list[
         experiment, synthetic = str(own.experiment.iloc[0]), bool(own.synthetic.any())
         matched = with_references(kept, references.get(str(name), {})) if len(kept) else {}
         samples.append(
-            Sample(kept, own_steps, settings, matched, str(group), str(name), experiment, synthetic, left_out)
+            Sample(
+                kept, own_steps, settings, matched, str(group), str(variant), experiment, synthetic, left_out
+            )
         )
     return samples, warnings
 
 
-def _played(header: Header) -> WorkspaceProtocol:
-    return validate(WorkspaceProtocol, header.settings, f"The protocol that sub-{header.participant} played")
-
-
-def _visits(headers: list[Header]) -> pd.DataFrame:
-    rows = []
-    for header in headers:
-        protocol = _played(header)
-        about = {"version": content_hash(protocol.played_settings()), "planned": protocol.n_episodes}
-        visit = (f"sub-{header.participant}", header.session or "", header.protocol)
-        rows.append(dict(zip(VISIT, visit, strict=True)) | about | {"header": header})
-    return pd.DataFrame(rows)
+def _visits(runs: Sequence[Run]) -> pd.DataFrame:
+    visits = variants(runs)
+    protocols = list(map(played, visits.header))
+    return visits.assign(
+        version=[content_hash(protocol.played_settings()) for protocol in protocols],
+        planned=[protocol.n_episodes for protocol in protocols],
+    )
 
 
 def _settings(study: Study, header: Header) -> StatisticsSettings:
     """Return the [analysis] table as it stands today, or as it was played if the file is gone."""
     current = study.protocol(header.protocol) if header.protocol in study.protocol_paths() else None
-    return (current if isinstance(current, WorkspaceProtocol) else _played(header)).analysis
+    return (current if isinstance(current, WorkspaceProtocol) else played(header)).analysis
 
 
 def _references(
@@ -138,7 +132,7 @@ def _missing(curves: pd.DataFrame, visits: pd.DataFrame) -> Iterator[tuple[str, 
 
 def _replayed(study: Study, replay: Replay, job: tuple[str, Header]) -> pd.DataFrame:
     agent, header = job
-    protocol = _played(header)
+    protocol = played(header)
     version = content_hash(protocol.played_settings())
 
     def compute() -> dict[str, Any]:

@@ -122,3 +122,22 @@ def test_too_little_of_a_session_is_inconclusive(study):
     assert (found["verdict"], found["estimate"]) == ("inconclusive", None)
     assert "Too little" in found["reason"]
     assert "finished 20 of 60" in chapter.warnings[0]
+
+
+def test_visits_are_pooled_after_more_seeds_but_not_after_other_conditions(tmp_path):
+    (tmp_path / "main.toml").write_text(START, encoding="utf-8")
+    study = Study.create(tmp_path / "study", [tmp_path / "main.toml"])
+    designs = [
+        'seeds = 1\nregimes = ["stable"]',
+        'seeds = 2\nregimes = ["stable"]',
+        'seeds = 1\nregimes = ["volatile"]\n[harness]\ncapacity = 12',
+        'seeds = 1\nregimes = ["stable"]\n[controls]',
+    ]
+    for seed, design in enumerate(designs, start=1):
+        study.protocol_paths()["main"].write_text(START + design, encoding="utf-8")
+        run("simulate", study.root, "--agent", "reasoner", "--seed", seed)
+    run("analyze", study.root)
+    found = json.loads((study.derivatives / "results.json").read_text(encoding="utf-8"))
+    assert list(found["statistics"]["reasoner"]) == [f"main (variant {n})" for n in (1, 2, 3)]
+    assert found["hypotheses"]["reasoner"]["H2"]["verdict"] == "not_tested"
+    assert any(text.endswith("by sub-reasoner001, sub-reasoner002.") for text in found["warnings"])
