@@ -7,8 +7,10 @@ import pandas as pd
 from statespan.analysis.behaviour.workspace_charts import accuracy_chart, condition_chart, error_chart
 from statespan.analysis.behaviour.workspace_episode import draw_episode
 from statespan.analysis.data import StudyData
+from statespan.analysis.hypotheses.evidence import MOST_FAILURES
 from statespan.analysis.report.parts import Chapter, Chart, Section, Table
 from statespan.analysis.variants import variants, with_variants
+from statespan.dataset.calls import AGENT_PREFIX
 from statespan.protocols.catalogue import task_label
 from statespan.protocols.workspace_columns import AVERAGED, EXPERIMENT_ANSWER
 
@@ -18,7 +20,6 @@ METHODS = (
     "In the workspace task an answer is proof-valid if it is right and cites its proof among the facts still "
     "held. Failed replies stay in every denominator; interrupted episodes are left out and counted."
 )
-MOST_FAILURES = 0.05
 
 
 def analyse_workspace_behaviour(data: StudyData) -> Chapter:
@@ -28,16 +29,17 @@ def analyse_workspace_behaviour(data: StudyData) -> Chapter:
     episodes = with_variants(episodes, variants(data.runs))
     groups = {str(group): _summary(own) for group, own in episodes.groupby("group")}
     chapter = Chapter({"behaviour": {"workspace": groups}}, methods=[METHODS])
-    chapter.warnings = [
+    chapter.warnings = [  # a language model's failures are warned of in its own chapter
         f"{summary['failure_rate']:.0%} of the replies by {group} in the workspace task were not valid."
         for group, summary in groups.items()
-        if summary["failure_rate"] > MOST_FAILURES
+        if summary["failure_rate"] > MOST_FAILURES and not group.startswith(AGENT_PREFIX)
     ]
+    several = episodes.variant.nunique() > 1
     for protocol, own in episodes.groupby("variant"):
         label = task_label(str(protocol))
         content = [*_charts(own, label), _measures(own), _example(data, own, label)]
         chapter.sections.append(
-            Section(f"Behaviour in {protocol}", "detail", content, bool(own.synthetic.any()))
+            Section(f"Behaviour in {protocol}", "detail", content, bool(own.synthetic.any()), several)
         )
     return chapter
 

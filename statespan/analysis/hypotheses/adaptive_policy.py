@@ -59,6 +59,7 @@ def adaptive_policy(sample: Sample) -> Evidence:
         raise Undecidable(
             "The test needs the conditions `commit` and `fixed`. Free choice sees the block first."
         )
+    _require_adapting(sample.steps)
     rival, effect = lead_over_all(table, rivals, settings)
     require_room(means[["commit", *rivals]], settings)
     statement = (
@@ -74,15 +75,26 @@ def adaptive_policy(sample: Sample) -> Evidence:
         statement += (
             " By regime: " + "; ".join(f"{name} {points(each)}" for name, each in by_regime.items()) + "."
         )
-    p, unmet = effect.p, ""
+    if len(rivals) == 1:
+        statement += " No other fixed quota was played."
+    p, unmet = (
+        effect.p,
+        "But `yoked` was not played, so a good mix of quotas cannot be told from good timing.",
+    )
     if yoked := leads.get("yoked"):
         p = max(p, yoked.p)
-        if not shown(yoked, settings):
-            unmet = (
-                f"But the same quotas at other times do as well ({points(yoked)} against the yoked sequence)."
-            )
+        unmet = f"But its lead over the same quotas at other times (yoked) is not reliable: {points(yoked)}."
+        unmet *= not shown(yoked, settings)
     details = {name: asdict(each) for name, each in (leads | by_regime).items()}
     return Evidence(effect, p, settings.smallest_effect, statement, unmet, details=details)
+
+
+def _require_adapting(steps: pd.DataFrame) -> None:
+    """Most agents never choose, and their `commit` is one more fixed quota."""
+    if "keep" in steps and len(quotas := steps.keep[steps.condition == "commit"].dropna().unique()) == 1:
+        raise Undecidable(
+            f"The quota was {quotas[0]:g} at every transition, so no adaptive policy was put to the test."
+        )
 
 
 def _by_regime(table: pd.DataFrame, settings: StatisticsSettings) -> dict[str, Contrast]:

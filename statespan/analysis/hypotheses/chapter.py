@@ -33,10 +33,12 @@ def analyse_hypotheses(data: StudyData, replay: Replay) -> Chapter:
         own = [sample for sample in samples if sample.group == group]
         judged[group] = judge_group(own)
         chapter.extend(_verdicts(group, judged[group], own, synthetic[group]))
+    chapter.findings.sort(key=lambda finding: finding.topic)
     chapter.extend(_diagnoses(judged, samples, synthetic))
     deciding = {each.verdict.protocol for judgements in judged.values() for each in judgements.values()}
     for alike, fits in _fitted(samples, data):
-        chapter.extend(describe_protocol(alike, fits, alike[0].protocol in deciding))
+        headline = alike[0].protocol in deciding or alike[0].experiment in COMPARISONS
+        chapter.extend(describe_protocol(alike, fits, headline))
     for sample in samples:
         if sample.experiment in COMPARISONS:
             chapter.extend(compare(sample))
@@ -56,10 +58,12 @@ def _verdicts(
         }
         further += [(name, other.protocol, other.verdict, other.reason) for other in others]
         if verdict.protocol:
-            question = f"{name}. {CLAIMS[name].question} ({labelled(group, synthetic)})"
+            question = f"{name}. {CLAIMS[name].question}"
             differing = [f"{o.protocol} ({o.verdict})" for o in others if o.verdict != verdict.verdict]
             aside = f" This is from {verdict.protocol}; see also {', '.join(differing)}." if differing else ""
-            chapter.findings.append(Finding(question, verdict.verdict, verdict.reason + aside))
+            chapter.findings.append(
+                Finding(question, verdict.verdict, verdict.reason + aside, labelled(group, synthetic))
+            )
             used = settings[verdict.protocol]
             chapter.methods += [describe_inference(used), f"{name}: {describe_test(name, used)}"]
     if further:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from statespan.analysis.hypotheses.evidence import Sample
+from statespan.analysis.hypotheses.evidence import FEW_WORLDS, Sample, require_room
 from statespan.analysis.statistics.contrasts import contrast, corrected
-from statespan.analysis.statistics.units import Undecidable, varying
+from statespan.analysis.statistics.units import Undecidable, too_few_shared_seeds, varying
 
 REFERENCE = "workspace"
 COLUMNS = ["measure", "condition", "mean", "workspace", "difference", "low", "high", "p"]
@@ -57,6 +57,7 @@ def compare_conditions(sample: Sample) -> pd.DataFrame:
     contrast(
         episodes, "correct", {others[0]: 1, REFERENCE: -1}, settings, strata
     )  # says why, if there are too few
+    require_room(episodes.groupby("condition").correct.mean(), settings)
     rows = []
     for measure in (
         "correct",
@@ -85,6 +86,8 @@ def summarise(table: pd.DataFrame, sample: Sample) -> tuple[str, str]:
     )
     reason = f"Exploratory. With the workspace {accuracy.workspace.iloc[0]:.0%} of answers are right. "
     reason += f"In points from that: {listed}."
+    if few := too_few_shared_seeds(sample.episodes):
+        return "inconclusive", f"{reason} {FEW_WORLDS.format(few)}"
     if len(differing):
         return "detected", reason
     # Intervals that exclude 0 beside tests that do not are the mark of too few seeds or people.

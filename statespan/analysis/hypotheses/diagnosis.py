@@ -76,9 +76,11 @@ def _only_oracle_succeeds(record: Record) -> Answer:
     sample = record.largest("overlap")
     if "oracle" not in sample.references:
         return None
+    # Whoever holds the proof has ranked well, whatever they then answer.
+    held = "supported" if "supported" in sample.episodes else sample.settings.outcome
     oracle, own = (
-        [_succeeds(rows, sample.settings.outcome, "overlap", sample) for _, rows in table.groupby("regime")]
-        for table in (sample.references["oracle"], sample.episodes)
+        [_succeeds(rows, value, "overlap", sample) for _, rows in table.groupby("regime")]
+        for table, value in ((sample.references["oracle"], sample.settings.outcome), (sample.episodes, held))
     )
     return _all(*oracle, *map(_not, own))
 
@@ -90,10 +92,12 @@ def _only_history_succeeds(record: Record) -> Answer:
         _succeeds(rows[rows.condition.isin(names)], "correct", "condition", sample)
         for names in (["full-history"], ["workspace", "summary", "no-carryover"])
     )
-    # If the oracle does well in the same slots, it is not the slots that are too few.
+    # Only the oracle tells too few slots from a poor choice of what goes in them.
     oracles = [(s.references["oracle"], s) for s in record.samples if "oracle" in s.references]
-    enough = any(_succeeds(rows, "correct", "overlap", s) for rows, s in oracles)
-    return _all(history, _not(bounded), not enough)
+    too_few = (
+        _all(*(_not(_succeeds(rows, "correct", "overlap", s)) for rows, s in oracles)) if oracles else None
+    )
+    return _all(history, _not(bounded), too_few)
 
 
 def _retrieval_succeeds(record: Record) -> Answer:

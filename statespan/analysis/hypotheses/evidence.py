@@ -10,6 +10,9 @@ from statespan.analysis.statistics.contrasts import Contrast
 from statespan.analysis.statistics.units import Undecidable, too_few_shared_seeds
 from statespan.protocols.statistics import StatisticsSettings
 
+MOST_FAILURES = 0.05
+FEW_WORLDS = "But these people shared only {} seed(s), so it may hold for those worlds alone."
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -57,7 +60,7 @@ def decide(evidence: Evidence, p: float, sample: Sample) -> Verdict:
     least, most = sorted(limit * evidence.smallest / size for limit in effect.interval)
     verdict: Any = "inconclusive"
     if few := too_few_shared_seeds(sample.episodes):
-        why = f"But these people shared only {few} seed(s), so it may hold for those worlds alone."
+        why = FEW_WORLDS.format(few)
     elif least > 0 and p <= sample.settings.alpha and not evidence.unmet:
         verdict = "supported"
         why = f"Corrected {p_text(p)}." + " The effect is below the smallest that matters." * (most < size)
@@ -72,7 +75,7 @@ def decide(evidence: Evidence, p: float, sample: Sample) -> Verdict:
         why = "The interval holds both no effect and one that matters."
     else:
         why = evidence.unmet or f"That is not significant after correction ({p_text(p)})."
-    reason = f"{evidence.statement} {why}"
+    reason = f"{evidence.statement} {why}{failures(sample)}"
     return Verdict(
         verdict,
         reason,
@@ -83,6 +86,14 @@ def decide(evidence: Evidence, p: float, sample: Sample) -> Verdict:
         sample.protocol or None,
         evidence.details,
     )
+
+
+def failures(sample: Sample) -> str:
+    """Return a further sentence, if failed replies are frequent enough to make or hide an effect."""
+    failed, calls = sample.episodes.reindex(columns=["failed_calls", "calls"]).sum()
+    if failed <= MOST_FAILURES * calls:
+        return ""
+    return f" {failed / calls:.0%} of the replies failed, and count against the player."
 
 
 def require_room(accuracies: Iterable[float], settings: StatisticsSettings) -> None:

@@ -59,7 +59,7 @@ def joint_selection(sample: Sample) -> Evidence:
         f"On held-out seeds an additive model of the choices loses {means['additive']:.2f} nats and a joint one "
         f"{means['joint']:.2f}: a synergy of {amount(effect)} over {counted(effect)}."
     )
-    unmet = ""
+    unmet = "But the cue-by-context test needs episodes with one and with two cues removed."
     if set(CUE_BY_CONTEXT) <= set(table.condition):
         tests["cue_by_context"] = context = contrast(table, "hit", CUE_BY_CONTEXT, settings)
         statement += f" Removing a cue costs {points(context)} more when the others are present."

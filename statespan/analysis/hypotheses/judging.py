@@ -8,7 +8,7 @@ import pandas as pd
 
 from statespan.analysis.hypotheses.adaptive_policy import adaptive_policy
 from statespan.analysis.hypotheses.causal_inheritance import inheritance
-from statespan.analysis.hypotheses.evidence import Evidence, Sample, Verdict, decide
+from statespan.analysis.hypotheses.evidence import Evidence, Sample, Verdict, decide, failures
 from statespan.analysis.hypotheses.joint_selection import joint_selection
 from statespan.analysis.hypotheses.moving_optimum import moving_optimum, principal
 from statespan.analysis.hypotheses.relational_core import relational_core
@@ -97,7 +97,7 @@ def _weigh(hypothesis: str, sample: Sample) -> Evidence | Verdict:
             raise Undecidable(sample.left_out)
         return TESTS[hypothesis](sample)
     except Undecidable as reason:
-        return Verdict("inconclusive", str(reason), protocol=sample.protocol or None)
+        return Verdict("inconclusive", f"{reason}{failures(sample)}", protocol=sample.protocol or None)
 
 
 def _not_tested(hypothesis: str) -> Verdict:

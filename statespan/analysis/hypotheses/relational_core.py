@@ -42,8 +42,8 @@ def relational_core(sample: Sample) -> Evidence:
         p, details["core_retention_over_chance"] = max(p, carried.p), asdict(carried)
         if not shown(carried, settings):
             unmet = (
-                f"But those relations are carried on no more than blind selection would ({points(carried)}): "
-                "chance alone shows this advantage."
+                f"But those relations are not carried on reliably more than by blind selection ({points(carried)}), "
+                "which shows such an advantage too."
             )
     if not shown(answers, settings):
         unmet = f"But the answers themselves are not reliably better ({points(answers)}), as with lucky citations."

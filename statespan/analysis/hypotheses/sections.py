@@ -8,7 +8,7 @@ import pandas as pd
 from statespan.analysis.hypotheses import models, theory_fits
 from statespan.analysis.hypotheses.charts import condition_chart, curve_chart
 from statespan.analysis.hypotheses.comparisons import COMPARISONS, compare_conditions, summarise
-from statespan.analysis.hypotheses.evidence import Sample, labelled, p_text
+from statespan.analysis.hypotheses.evidence import Sample, failures, labelled, p_text
 from statespan.analysis.hypotheses.samples import CURVE_EXPERIMENTS
 from statespan.analysis.hypotheses.wording import describe_models
 from statespan.analysis.report.parts import Chapter, Chart, Finding, Section, Table
@@ -58,7 +58,7 @@ def describe_protocol(samples: Sequence[Sample], fits: Mapping[str, models.Fits]
         episodes = pd.concat(sample.episodes for sample in samples)
         detail.append(theory_fits.resource_chart(cells, episodes, f"resource-model-{stem}"))
     if detail:
-        chapter.sections.append(Section(f"Models of {title}", "detail", detail, first.synthetic))
+        chapter.sections.append(Section(f"Models of {title}", "detail", detail, first.synthetic, folded=True))
     if any("mixed_model" in each.tables for each in fits.values()):
         chapter.methods.append(describe_models(first.settings))
     chapter.results = {"statistics": {group: {first.protocol: content} for group, content in results.items()}}
@@ -110,7 +110,7 @@ def _model_tables(fits: Mapping[str, models.Fits]) -> list[str | Table]:
 
 def compare(sample: Sample) -> Chapter:
     """Return the finding and the table of an exploratory experiment."""
-    question = f"{COMPARISONS[sample.experiment].question} ({labelled(sample.group, sample.synthetic)})"
+    question, who = COMPARISONS[sample.experiment].question, labelled(sample.group, sample.synthetic)
     sections, table = [], pd.DataFrame()
     try:
         table = compare_conditions(sample)
@@ -121,10 +121,11 @@ def compare(sample: Sample) -> Chapter:
         )
     except Undecidable as why:
         verdict, reason = "inconclusive", str(why)
+    reason += failures(sample)
     results = {"verdict": verdict, "reason": reason, "contrasts": table.to_dict("records")}
     return Chapter(
         {"comparisons": {sample.group: {sample.protocol: results}}},
-        [Finding(question, verdict, reason)],
+        [Finding(question, verdict, reason, f"{who}, in {sample.protocol}")],
         sections,
         [COMPARISON_METHODS],
     )

@@ -93,6 +93,11 @@ def test_the_report_has_baselines_methods_and_no_nan(study):
     assert set(drawn.group) == {"reasoner", "guesser", "oracle", "random"}
 
 
+def test_a_question_heads_the_findings_of_all_groups_once(study):
+    page = (study.derivatives / "report.html").read_text(encoding="utf-8")
+    assert page.count("H2. Does the best overlap fall") == 1
+
+
 def as_people(data):
     """Return the reasoner's visit to `main` as that of one person, and the guesser's as a rehearsal."""
     names = {"reasoner": "human", "guesser": REHEARSAL}

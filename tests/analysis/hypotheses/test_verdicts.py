@@ -10,6 +10,7 @@ from scipy.special import expit
 from statespan.analysis.hypotheses.diagnosis import Record, diagnose
 from statespan.analysis.hypotheses.evidence import Sample
 from statespan.analysis.hypotheses.judging import judge, judge_group
+from statespan.analysis.hypotheses.sections import compare
 from statespan.cli.reference import agent_tables
 from statespan.protocols.catalogue import read_protocol
 from tests.made_up import OVERLAPS, QUICK, curves, draw
@@ -153,6 +154,27 @@ def test_h4_takes_a_lead_over_every_fixed_quota_and_the_yoked_sequence(scores, v
     assert reason in found.reason
 
 
+def test_h4_is_not_put_to_the_test_by_a_quota_that_never_changes():
+    steps = pd.DataFrame({"condition": ["commit", "commit", "fixed"], "keep": [4, 4, 2]})
+    table = policy_table(0.5, 0.4, 0.7)
+    assert "no adaptive policy" in judge("H4", table, steps, QUICK).reason
+    assert judge("H4", table, steps.assign(keep=[4, 5, 2]), QUICK).verdict == "contradicted"
+
+
+def test_a_control_that_was_not_played_is_not_passed():
+    policies = policy_table(0.7, 0.4, 0.5).query("condition != 'yoked'")
+    cues = played("H6", "reasoner")[0].query("removed == 'none'")
+    for hypothesis, table, reason in (("H4", policies, "`yoked` was not"), ("H6", cues, "two cues removed")):
+        found = judge(hypothesis, table, NO_STEPS, QUICK)
+        assert found.verdict == "inconclusive" and reason in found.reason
+
+
+@pytest.mark.parametrize("accuracy", [0, 0.5])
+def test_a_verdict_that_rests_on_failed_replies_says_so(accuracy):
+    table = core(accuracy, accuracy).assign(calls=4, failed_calls=1)
+    assert "25% of the replies failed" in judge("H3", table, NO_STEPS, QUICK).reason
+
+
 def test_h5_takes_a_next_state_that_differs_in_more_than_the_swapped_facts():
     episodes, steps = played("H5", "reasoner")
     swapped = episodes.set_index("episode").critical_id[steps.episode].to_numpy()
@@ -207,13 +229,30 @@ def controls(**accuracies):
     return sample(table.assign(regime="hybrid", overlap=0.5, retrievals=3 * (table.condition == "retrieval")))
 
 
+def test_an_exploratory_comparison_decides_nothing_at_floor_or_on_a_few_shared_worlds():
+    assert compare(controls(full_history=0, workspace=0)).findings[0].verdict == "inconclusive"
+    clear = controls(full_history=1, workspace=0)
+    assert compare(clear).findings[0].verdict == "detected"
+    people = clear.episodes.assign(person=True, player=clear.episodes.seed, seed=1)
+    assert compare(sample(people)).findings[0].verdict == "inconclusive"
+
+
+def test_a_pattern_blames_capacity_or_selection_only_on_evidence():
+    bounded_fails = controls(full_history=1, workspace=0.2)
+    oracles = [], [beside_oracle(0.2)], [beside_oracle(0.2, best=0.2)]
+    assert [diagnosis(bounded_fails, *each)["capacity_too_small"] for each in oracles] == [None, False, True]
+    poor = beside_oracle(0.2)
+    holds_the_proof = poor.episodes.assign(supported=1)
+    assert diagnosis(sample(holds_the_proof, references=poor.references))["weak_selection"] is False
+
+
 def rising():
     table = draw(lambda t: t.overlap**3, rng(), 100, regime=("stable", "volatile"), overlap=OVERLAPS)
     return sample(table.assign(volatility=(table.regime == "volatile") * 1.0))
 
 
-def beside_oracle(height):
-    oracle = curves(rng(), -0.5, (1, 1), seeds=60)
+def beside_oracle(height, best=1):
+    oracle = curves(rng(), -0.5, (best, best), seeds=60)
     return sample(curves(rng(), -0.5, (height, height), seeds=60), references={"oracle": oracle})
 
 
@@ -236,11 +275,7 @@ def beside_oracle(height):
         (lambda: sample(core(0.4, 0.6)), "relations_add_nothing entities_suffice", ""),
         (lambda: sample(policy_table(0.7, 0.4, 0.5)), "adaptive_wins", "no_adaptive_gain"),
         (lambda: sample(policy_table(0.5, 0.4, 0.7)), "no_adaptive_gain", "adaptive_wins"),
-        (
-            lambda: controls(full_history=1, workspace=0.2, retrieval=0.1),
-            "capacity_too_small",
-            "retrieval_substitutes",
-        ),
+        (lambda: controls(full_history=1, workspace=0.2, retrieval=0.1), "", "retrieval_substitutes"),
         (
             lambda: controls(full_history=1, workspace=0.9, retrieval=0.9),
             "retrieval_substitutes",

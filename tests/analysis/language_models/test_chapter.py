@@ -30,6 +30,7 @@ def test_the_report_gives_the_failure_rate_and_shows_replies_as_text(server, tmp
     assert (totals["prompt_tokens"], totals["reply_tokens"], results["audit"]["passed"]) == (1200, 120, True)
     assert pd.read_csv(study.derivatives / "episodes.tsv", sep="\t").correct.tolist() == [0, 0, 0]
     page = (study.derivatives / "report.html").read_text(encoding="utf-8")
+    assert page.count("<li>100") == 1, "one warning"
     assert "100.0% of the replies" in page and "&lt;script&gt;alert" in page and MARKUP not in page
 
 
