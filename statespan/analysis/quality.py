@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from statespan.analysis.absences import absence_warnings
 from statespan.analysis.data import StudyData, identity
 from statespan.analysis.report.parts import Chapter, Section, Table
 from statespan.dataset.runs import Run
@@ -35,9 +36,9 @@ def analyse_quality(data: StudyData) -> Chapter:
         )
     table = pd.DataFrame(rows).drop(columns="schedule_hash").dropna(axis="columns", how="all")
     synthetic = bool(table.synthetic.any())
-    if not table.sent.any():
-        table = table.drop(columns=list(COUNTS))
     caption = "Visits. Sent, matched, missing and extra count the markers of recorded runs."
+    if not table.sent.any():
+        table, caption = table.drop(columns=list(COUNTS)), "Visits"
     tables = [Table(caption, table)]
     if at_window := [_at_the_window(runs) for runs in visits if _was_live(runs[0])]:
         caption = "At the window: the display, fixation, practice and the answers in the debrief."
@@ -45,7 +46,12 @@ def analyse_quality(data: StudyData) -> Chapter:
     return Chapter(
         results={"synthetic": synthetic, "alignment": _alignment(data.runs), "visits": rows},
         sections=[Section("What was collected", "quality", tables, synthetic)],
-        warnings=[*_visit_warnings(visits, rows), *_mixed_designs(data.runs), *_not_imported(data)],
+        warnings=[
+            *_visit_warnings(visits, rows),
+            *_mixed_designs(data.runs),
+            *_not_imported(data),
+            *absence_warnings(data.study, data.runs),
+        ],
     )
 
 

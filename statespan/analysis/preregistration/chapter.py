@@ -5,7 +5,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from statespan.analysis.data import StudyData
-from statespan.analysis.preregistration.deviations import Deviation, Scheduling, find_deviations
+from statespan.analysis.preregistration.deviations import ABSENT, Deviation, Scheduling, find_deviations
 from statespan.analysis.preregistration.lock import DamagedLock, read_lock
 from statespan.analysis.report.parts import Chapter, Section, Table
 
@@ -49,5 +49,6 @@ def _chapter(frozen: str, about: dict[str, str | None], deviations: list[Deviati
         results={"preregistration": {"frozen": True} | about | {"deviations": rows}},
         sections=[Section("Preregistration", "quality", content, synthetic=False)],
         methods=[f"{frozen} {count}"],
-        warnings=[f"Deviation from the preregistration: {deviation.text}" for deviation in deviations],
+        # Absent data are warned of in any study.
+        warnings=[f"Deviation from the preregistration: {d.text}" for d in deviations if d.kind != ABSENT],
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from statespan.analysis.absences import absence_warnings
 from statespan.analysis.data import identity
 from statespan.analysis.preregistration.lock import Lock, ScheduleHash, instruction_hashes, versions
 from statespan.dataset.runs import Run
@@ -14,6 +15,7 @@ from statespan.dataset.study import Study, Visit
 from statespan.protocols.base import Protocol
 from statespan.protocols.catalogue import parse_protocol
 
+ABSENT = "absent"
 LARGEST_COHORT = 10_000  # the limit of `simulate --participants`
 
 
@@ -45,6 +47,7 @@ def find_deviations(lock: Lock, study: Study, runs: Sequence[Run], scheduling: S
         "version": _versions(lock),
         "data": _named(_visits(lock, visits, scheduling)),
         "sample": _sample(lock, visits),
+        ABSENT: absence_warnings(study, runs),
     }
     return [Deviation(kind, text) for kind, texts in found.items() for text in texts]
 

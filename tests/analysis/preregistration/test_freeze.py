@@ -111,9 +111,23 @@ def test_data_that_predate_the_freeze_are_listed_even_once_removed(study, cli, p
     play("--participants", 2)
     assert deviations(study) == ["These data predate the freeze: sub-reasoner001_task-main."]
     shutil.rmtree(study.root / "sub-reasoner001")
-    assert deviations(study) == [
-        "Begun before the freeze, and not in the analysis: sub-reasoner001_task-main."
-    ]
+    assert (
+        deviations(study)[0] == "Begun before the freeze, and not in the analysis: sub-reasoner001_task-main."
+    )
+
+
+def test_a_participant_or_a_run_that_was_deleted_is_listed_and_warned_of_once(study, cli, play):
+    edit(study.root / "code" / "main.toml", "seeds = 1", "seeds = 1\nruns = 3")
+    cli("freeze", study.root, "--participants", 1)
+    play("--participants", 2)
+    for path in study.root.glob("sub-reasoner001/*/*_run-03_*"):
+        path.unlink()
+    for folder in (study.root, study.root / "sourcedata"):
+        shutil.rmtree(folder / "sub-reasoner002")
+    run, participant = deviations(study)
+    assert "run 3 are gone" in run and "sub-reasoner002" in participant
+    cli("analyze", study.root)
+    assert json.loads((study.derivatives / "results.json").read_bytes())["warnings"] == [run, participant]
 
 
 def test_older_data_copied_in_afterwards_are_known_by_their_date(frozen):
