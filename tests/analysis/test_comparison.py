@@ -90,6 +90,11 @@ def test_an_agent_is_called_best_only_when_it_is():
     assert (verdicts(4, 8), verdicts(4, 5)) == (20, 0)
 
 
+def test_people_who_guess_are_explained_by_no_agent():
+    held_out = pd.DataFrame({"random": 1e-16, "reasoner": np.linspace(-0.03, -0.01, 8)})
+    assert best_agent(held_out)[0] == "not_detected"
+
+
 def test_people_are_set_beside_every_agent_in_both_tasks(tmp_path):
     study = Study.create(tmp_path, ["scene-short", "workspace"])
     add_rehearsal(study, "1", "scene-short", "recency")

@@ -16,6 +16,7 @@ from statespan.analysis.report.parts import Chapter, Chart, Finding, Section, Ta
 from statespan.dataset.journal import Header
 from statespan.dataset.runs import Run
 
+ROUNDING = 1e-9  # the random agent is the blind guess, and scores 0 to within this
 METHODS = (
     "Every built-in agent replayed each person's schedule. Agents with a lapse rate were fitted to each "
     f"person over an even sample of their parameters, and compared by {N_FOLDS}-fold held-out likelihood; an "
@@ -24,7 +25,8 @@ METHODS = (
 AGREEMENT = (
     "Agreement is Cohen's kappa between a person's and an agent's successes on the same episodes, averaged "
     "over people. The noise ceiling is the kappa between two independent replays of each person's fitted "
-    "reasoner: what a perfect model could be expected to reach if people are as noisy as their fits."
+    "reasoner: what a perfect model could be expected to reach if people are as noisy as their fits. "
+    "Conditions that are easy or hard for everyone raise every kappa, so read each against the random agent's."
 )
 
 
@@ -62,6 +64,8 @@ def best_agent(held_out: pd.DataFrame) -> tuple[str, str]:
             "inconclusive",
             f"It takes {FEWEST_PARTICIPANTS} people to tell, not {len(held_out)}. So far {lead}.",
         )
+    if means[best] < ROUNDING:
+        return "not_detected", f"No agent predicts these {len(held_out)} people better than a blind guess."
     gaps = ((held_out[best] - held_out[other]).to_numpy() for other in means.index[1:])
     p = max(stats.permutation_test((gap,), np.mean, permutation_type="samples", rng=0).pvalue for gap in gaps)
     if p > ALPHA:
@@ -108,7 +112,7 @@ def _cohort_chapter(task: str, people: dict[str, dict[str, Any]], synthetic: boo
     question = f"Does one agent explain people's responses in the {task} task best?"
     return Chapter(
         results={"people_beside_agents": {task: results}},
-        findings=[Finding(question + (" (rehearsals, synthetic)" if synthetic else ""), verdict, reason)],
+        findings=[Finding(question, verdict, reason, "rehearsals, synthetic" if synthetic else "")],
         sections=[
             Section(
                 f"People beside agents in the {task} task (agents' data are synthetic)",

@@ -31,17 +31,24 @@ def curves_chart(episodes: pd.DataFrame, protocol: str, task: str) -> Chart:
         sharey=True,
     )
     agents, tables = [name for name in episodes.group.unique() if name != PERSON], []
+    line = 0 if level == "condition" else 1  # conditions have no order
     for panel, (regime, own) in zip(axes, episodes.groupby("regime"), strict=False):
         table = accuracy_by(own, level)
         for index, name in enumerate(agents):
-            curve, style = table[table.group == name], "-" if index < len(AGENT_COLOURS) else "--"
-            colour = AGENT_COLOURS[index % len(AGENT_COLOURS)]
-            panel.plot(
-                curve[level], 100 * curve.accuracy, style, color=colour, marker=".", linewidth=1, label=name
-            )
+            curve = table[table.group == name]
+            style, marker = ("-", ".") if index < len(AGENT_COLOURS) else ("--", "x")
+            look = {"color": AGENT_COLOURS[index % len(AGENT_COLOURS)], "marker": marker, "linewidth": line}
+            panel.plot(curve[level], 100 * curve.accuracy, style, label=name, **look)
         people = table[table.group == PERSON]
         errors = [100 * (people.accuracy - people.low), 100 * (people.high - people.accuracy)]
-        panel.errorbar(people[level], 100 * people.accuracy, errors, color="black", marker="o", label=PERSON)
+        panel.errorbar(
+            people[level],
+            100 * people.accuracy,
+            errors,
+            fmt="o-" if line else "o",
+            color="black",
+            label=PERSON,
+        )
         panel.set(title=regime, xlabel=label, ylim=(-3, 103))
         panel.tick_params("x", rotation=30 if level == "condition" else 0)
         tables.append(table.assign(regime=regime))
