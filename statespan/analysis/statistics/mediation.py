@@ -23,7 +23,8 @@ def mediation(episodes: pd.DataFrame, plateaus: pd.DataFrame, settings: Statisti
     outcome, rng, results = settings.outcome, np.random.default_rng(settings.seed), []
     placed = episodes.merge(plateaus[["regime", "first", "last"]].dropna(), on="regime")
     for mediator in (name for name in MEDIATORS if name in placed):
-        known = placed.dropna(subset=mediator)
+        if (known := placed.dropna(subset=mediator)).empty:
+            continue
         rows = one_row_a_cell(known, [outcome, mediator], ["regime", "overlap", "first", "last"])
         rows[MISMATCHES[0]], rows[MISMATCHES[1]] = rows.overlap < rows["first"], rows.overlap > rows["last"]
         exposures = varying(rows, MISMATCHES)

@@ -103,3 +103,10 @@ def test_mediation_finds_the_mediator_and_not_a_bystander():
         (found["coverage"].low < -0.4) & (found["coverage"].high > -0.4) & (found["coverage"].high < 0)
     ).all()
     assert (found["obsolete_occupancy"].low * found["obsolete_occupancy"].high < 0).all()
+
+
+def test_mediation_is_inconclusive_where_even_the_oracle_has_no_plateau():
+    table = curves(rng(), 0).assign(coverage=0.5)
+    plateaus = pd.DataFrame({"regime": table.regime.unique(), "first": np.nan, "last": np.nan})
+    with pytest.raises(Undecidable, match="needs a plateau"):
+        mediation(table, plateaus, QUICK)
