@@ -7,7 +7,14 @@ import pandas as pd
 
 from statespan.analysis.hypotheses.evidence import FEW_WORLDS, Sample, require_room
 from statespan.analysis.statistics.contrasts import contrast, corrected
-from statespan.analysis.statistics.units import Undecidable, too_few_shared_seeds, varying
+from statespan.analysis.statistics.units import (
+    Undecidable,
+    fewest_units,
+    sampling_units,
+    too_few_shared_seeds,
+    unit_name,
+    varying,
+)
 
 REFERENCE = "workspace"
 COLUMNS = ["measure", "condition", "mean", "workspace", "difference", "low", "high", "p"]
@@ -90,5 +97,13 @@ def summarise(table: pd.DataFrame, sample: Sample) -> tuple[str, str]:
         return "inconclusive", f"{reason} {FEW_WORLDS.format(few)}"
     if len(differing):
         return "detected", reason
+    tests = 1 if sample.settings.correction == "none" else len(accuracy)
+    needed = fewest_units(sample.settings.alpha / tests)
+    for unit in sampling_units(sample.episodes):
+        if sample.episodes[unit].nunique() < needed:
+            return (
+                "inconclusive",
+                f"{reason} No difference could be significant with under {needed} {unit_name(unit)}.",
+            )
     # Intervals that exclude 0 beside tests that do not are the mark of too few seeds or people.
     return "inconclusive" if (accuracy.low * accuracy.high > 0).any() else "not_detected", reason

@@ -237,6 +237,13 @@ def test_an_exploratory_comparison_decides_nothing_at_floor_or_on_a_few_shared_w
     assert compare(sample(people)).findings[0].verdict == "inconclusive"
 
 
+def test_nothing_is_called_undetected_where_no_difference_could_have_been():
+    table = controls(full_history=0, summary=0, retrieval=0, workspace=0).episodes
+    alike = table.assign(correct=table.seed % 2)
+    samples = (sample(alike[alike.seed.isin(alike.seed.unique()[:n])]) for n in (6, 7))
+    assert [compare(each).findings[0].verdict for each in samples] == ["inconclusive", "not_detected"]
+
+
 def test_a_pattern_blames_capacity_or_selection_only_on_evidence():
     bounded_fails = controls(full_history=1, workspace=0.2)
     oracles = [], [beside_oracle(0.2)], [beside_oracle(0.2, best=0.2)]
