@@ -98,7 +98,7 @@ def _cohort_chapter(task: str, people: dict[str, dict[str, Any]], synthetic: boo
         errors_chart(episodes, task),
         Table("Held-out likelihood above guessing, and how many people each agent fits best", likelihoods),
         AGREEMENT,
-        Table("Agreement, episode by episode", _means(agreement, "kappa")),
+        Table("Agreement, episode by episode", _means(agreement, "kappa", 1)),
         Table(
             "The reasoner's parameters, with 95% intervals", pd.DataFrame(shown).T.reset_index(names="person")
         ),
@@ -125,7 +125,7 @@ def _cohort_chapter(task: str, people: dict[str, dict[str, Any]], synthetic: boo
     )
 
 
-def _means(table: pd.DataFrame, name: str) -> pd.DataFrame:
+def _means(table: pd.DataFrame, name: str, bound: float = np.inf) -> pd.DataFrame:
     half = table.sem() * stats.t.ppf(1 - ALPHA / 2, (table.count() - 1).where(table.count() > 1))
     summary = pd.DataFrame({name: table.mean(), "95% from": table.mean() - half, "to": table.mean() + half})
-    return summary.round(3).reset_index(names="agent")
+    return summary.clip(-bound, bound).round(3).reset_index(names="agent")

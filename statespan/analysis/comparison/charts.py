@@ -31,18 +31,22 @@ def curves_chart(episodes: pd.DataFrame, protocol: str, task: str) -> Chart:
         sharey=True,
     )
     agents, tables = [name for name in episodes.group.unique() if name != PERSON], []
-    line = 0 if level == "condition" else 1  # conditions have no order
+    line, across = (0, "x") if level == "condition" else (1, level)  # conditions have no order
     for panel, (regime, own) in zip(axes, episodes.groupby("regime"), strict=False):
         table = accuracy_by(own, level)
+        if not line:  # so that equal scores do not hide each other
+            places, names = pd.factorize(table.condition)
+            table["x"] = places + 0.06 * (table.group.map([PERSON, *agents].index) - len(agents) / 2)
+            panel.set_xticks(range(len(names)), names)
         for index, name in enumerate(agents):
             curve = table[table.group == name]
             style, marker = ("-", ".") if index < len(AGENT_COLOURS) else ("--", "x")
             look = {"color": AGENT_COLOURS[index % len(AGENT_COLOURS)], "marker": marker, "linewidth": line}
-            panel.plot(curve[level], 100 * curve.accuracy, style, label=name, **look)
+            panel.plot(curve[across], 100 * curve.accuracy, style, label=name, **look)
         people = table[table.group == PERSON]
         errors = [100 * (people.accuracy - people.low), 100 * (people.high - people.accuracy)]
         panel.errorbar(
-            people[level],
+            people[across],
             100 * people.accuracy,
             errors,
             fmt="o-" if line else "o",
@@ -51,7 +55,7 @@ def curves_chart(episodes: pd.DataFrame, protocol: str, task: str) -> Chart:
         )
         panel.set(title=regime, xlabel=label, ylim=(-3, 103))
         panel.tick_params("x", rotation=30 if level == "condition" else 0)
-        tables.append(table.assign(regime=regime))
+        tables.append(table.drop(columns="x", errors="ignore").assign(regime=regime))
     axes[0].set_ylabel("Correct (%)" if task == "scene" else "Proof-valid (%)")
     figure.set_figwidth(figure.get_figwidth() + 1.5)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
