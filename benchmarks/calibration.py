@@ -85,9 +85,8 @@ def naive_firing(people, draws):
     return dict(zip(effects, 100 * (p <= SETTINGS.significance).mean(axis=0), strict=True))
 
 
-def null_table(bench):
+def null_table(bench, nulls):
     rows, alone = {}, []
-    nulls = [*pools.NULLS, pools.EEG[0]]
     for pool in nulls:
         people = bench.people(pool)
         draws = bench.draws(people)
@@ -205,8 +204,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.keep or Path(scratch), options.jobs, options.quick, options.share)
         demonstration(bench)
-        null_table(bench)
         real = pools.with_background(options.background.resolve()) if options.background else []
+        null_table(bench, [*pools.NULLS, pools.EEG[0], *real[:1]])
         verdict_table(bench, [*pools.EEG, *real])
         for table in (similarity_table, half_life_table, power_table):
             table(bench)

@@ -45,13 +45,13 @@ class Pool:
 
 # Each nuisance alone, at three times its default size.
 NULLS = [
-    Pool("drift", "none", 80, QUIET | {"drift": 3}),
-    Pool("update load", "none", 80, QUIET | {"update_load": 3}),
-    Pool("passive trace", "trace", 80, QUIET | {"passive_trace": 3, "amplitude": 3}),
-    Pool("filter smearing", "trace", 80, QUIET | {"passive_trace": 3, "amplitude": 3}, {"highpass": 0.5}),
-    Pool("block-wise drift", "trace", 80, QUIET | {"block_drift": 3}),
-    Pool("rejection by condition", "trace", 80, {"update_load": 3, "load_artefacts": 0.5}),
-    Pool("motor preparation", "trace", 80, QUIET | {"motor_preparation": 3}),
+    Pool("drift", "none", 320, QUIET | {"drift": 3}),
+    Pool("update load", "none", 320, QUIET | {"update_load": 3}),
+    Pool("passive trace", "trace", 320, QUIET | {"passive_trace": 3, "amplitude": 3}),
+    Pool("filter smearing", "trace", 320, QUIET | {"passive_trace": 3, "amplitude": 3}, {"highpass": 0.5}),
+    Pool("block-wise drift", "trace", 320, QUIET | {"block_drift": 3}),
+    Pool("rejection by condition", "trace", 320, {"update_load": 3, "load_artefacts": 0.5}),
+    Pool("motor preparation", "trace", 320, QUIET | {"motor_preparation": 3}),
 ]
 TRUTHS = ("trace", "item", "binding", "gaze")
 EEG = [
@@ -71,7 +71,11 @@ CONDITIONS = [
 
 
 def with_background(folder):
-    return [Pool(f"real background {truth}", truth, 64, {"background": str(folder)}) for truth in TRUTHS]
+    sizes = dict.fromkeys(TRUTHS, 64) | {"trace": 256}
+    return [
+        Pool(f"real background {truth}", truth, size, {"background": str(folder)})
+        for truth, size in sizes.items()
+    ]
 
 
 def person_result(job):
