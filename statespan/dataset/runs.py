@@ -56,7 +56,12 @@ class Run:
 
     def read_events(self) -> pd.DataFrame:
         return pd.read_csv(
-            self.events_path, sep="\t", na_values=["n/a"], keep_default_na=False, encoding="utf-8-sig"
+            self.events_path,
+            sep="\t",
+            na_values=["n/a"],
+            keep_default_na=False,
+            encoding="utf-8-sig",
+            low_memory=False,
         )
 
 

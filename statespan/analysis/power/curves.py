@@ -15,7 +15,7 @@ STEEPNESSES = np.geomspace(1, 16, 15)
 USUAL_STEEPNESS = 2.3  # a z test's is its critical value; tests on ranks, signs or clusters are steeper
 CEILINGS = np.array([0.98, 0.95, 0.92, 0.88, 0.8, 0.7, 0.6, 0.45, 0.3, 0.15, 0.05, 0.01])
 FOR_NO_CEILING, FOR_KNOWN_CEILING = 12, 1000  # prior odds against each other ceiling
-N_HALFWAYS = 70
+N_HALFWAYS = 210  # steps of 3%, since one more unit can add 15 points to a small study
 LEARNING_POWERS = (0.25, 0.5, 0.75)
 
 

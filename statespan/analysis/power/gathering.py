@@ -13,6 +13,7 @@ from statespan.analysis.power.request import Request
 from statespan.analysis.power.scene import scene_targets
 from statespan.analysis.power.targets import Target
 from statespan.analysis.power.workspace import Pilot, Simulator, hypotheses_of, workspace_target
+from statespan.analysis.variants import variants, with_variants
 from statespan.dataset.runs import Run, find_runs
 from statespan.dataset.study import Study
 from statespan.errors import StateSpanError, suggest
@@ -125,7 +126,13 @@ class Gatherer:
     def _workspace(self, hypothesis: str, name: str, protocol: WorkspaceProtocol, family: int) -> _Candidate:
         group, runs = self._pilot(name)
         for_people = protocol.practice.rounds > 0 or protocol.design.relabel
-        pilot = Pilot(group or ("human" if for_people else ANY_AGENT), *self._tables(name, group))
+        tables, visits = self._tables(name, group), variants(runs)
+        if visits.variant.nunique() > 1:
+            visits = visits[visits.variant == visits.variant.mode()[0]]
+            tables = (with_variants(tables[0], visits), with_variants(tables[1], visits))
+            note = f"The conditions of {name} were edited. Its pilot is {', '.join(visits.participant_id.unique())}."
+            self.warnings += [note] * (note not in self.warnings)
+        pilot = Pilot(group or ("human" if for_people else ANY_AGENT), *tables)
         own_experiment = protocol.experiment == CLAIMS[hypothesis].experiments[0]
         return _Candidate(
             name,

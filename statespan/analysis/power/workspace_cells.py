@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statespan.analysis.hypotheses.joint_selection import CUE_BY_CONTEXT
 from statespan.analysis.hypotheses.moving_optimum import PREDICTED_SIGN, principal
 from statespan.analysis.power.effects import Joint, Lead, Paired, Shape, Shift
 from statespan.protocols.workspace import WorkspaceProtocol
@@ -100,11 +101,12 @@ def effect_shape(hypothesis: str, cells: Cells, random: np.ndarray) -> Shape | N
         first, second = numbers.T[conditions.get_indexer(PAIRS[hypothesis])]
         return Paired(first, second, np.ones(len(first)), numbers.size)
     if hypothesis == "H4":
-        if "commit" not in conditions or not conditions.str.startswith("fixed").any():
+        if not {"commit", "yoked"} <= set(conditions) or not conditions.str.startswith("fixed").any():
             return None
         rivals = conditions.str.startswith(("fixed", "yoked"))
         return Lead(numbers[:, conditions.get_loc("commit")], numbers.T[rivals], numbers.size)
-    return Joint(np.tile(conditions.astype(int), len(numbers))) if "0" in conditions else None
+    complete = set(map(str, CUE_BY_CONTEXT)) <= set(conditions)
+    return Joint(np.tile(conditions.astype(int), len(numbers))) if complete else None
 
 
 def levels_of(hypothesis: str, cells: Cells) -> np.ndarray:

@@ -72,7 +72,7 @@ class WorkspaceTask(Task):
         if responder is not self._playing:
             self._playing, self._ahead, self._quotas = responder, None, _journalled_quotas(sitting)
         threads = getattr(responder.agent, "concurrency", 1) if isinstance(responder, AgentResponder) else 1
-        if threads > 1 and episode.phase == "main":
+        if isinstance(threads, int) and threads > 1 and episode.phase == "main":
             if self._ahead is None or self._ahead.closed:
                 self._ahead = Lookahead(self.episodes, partial(self._play, responder), threads)
             return self._ahead.play(episode, sitting)[0]

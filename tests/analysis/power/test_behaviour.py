@@ -42,6 +42,18 @@ def test_a_protocol_is_planned_for_what_it_tests(name, hypotheses):
     assert hypotheses_of(read_protocol(name)) == hypotheses
 
 
+@pytest.mark.parametrize(
+    ("name", "without"),
+    [("adaptive", {"policies": ("commit", "fixed")}), ("synergy", {"removals": ("none",)})],
+)
+def test_a_hypothesis_whose_control_is_not_played_is_not_planned_for(name, without):
+    protocol = read_protocol(name)
+    assert hypotheses_of(protocol)
+    assert not hypotheses_of(
+        protocol.model_copy(update={name: getattr(protocol, name).model_copy(update=without)})
+    )
+
+
 @pytest.mark.parametrize("name", ["workspace", "synergy-people", "adaptive-people"])
 def test_simulated_people_meet_the_cells_of_the_real_schedule(name):
     protocol, design = read_protocol(name), target_of(name, "human").model.design

@@ -71,6 +71,18 @@ def test_a_study_with_no_test_says_so(tmp_path, cli):
     assert "no confirmatory test" in cli("power", study, fails=True)
 
 
+def test_a_pilot_is_not_pooled_over_edited_conditions(tmp_path, cli):
+    protocol = tmp_path / "own.toml"
+    text = 'format = 1\ntask = "workspace"\n[design]\nseeds = {}\nregimes = ["stable", "volatile"]\noverlaps = {}'
+    protocol.write_text(text.format(6, [0.25, 0.75]), encoding="utf-8")
+    study = make(tmp_path / "study", ["init", "--protocol", str(protocol)], ["simulate", "--agent", "oracle"])
+    (study / "code" / "own.toml").write_text(text.format(4, [0.25, 0.5, 0.75]), encoding="utf-8")
+    cli("simulate", study, "--agent", "oracle", "--participants", 2, "--seed", 2)
+    plan = json.loads(cli("power", study, "--json", "--simulations", 40))
+    assert plan["tests"]["H2"]["pilot"]["seeds"] == 4
+    assert any("were edited" in warning for warning in plan["warnings"])
+
+
 def test_people_come_before_agents_and_are_never_pooled_with_them(tmp_path, cli):
     study = make(
         tmp_path / "study",
