@@ -12,6 +12,7 @@ from statespan.errors import StateSpanError
 # A multiple of every number up to 8, so that adding it leaves any counterbalancing as it is.
 BLOCK = 840 * 1190
 UNFINISHED = ".unfinished"
+SCRATCH = (".new", ".fresh")  # a header on its way; a kill can leave one, or an empty folder
 
 
 def visit_seed(visit: Visit) -> int:
@@ -44,7 +45,8 @@ def free_seats(study: Study, agent: str, seeds: list[int], protocols: list[str])
         for h in headers
         if h.simulation is not None and "live" not in h.simulation
     }
-    taken = {path.name.lower() for path in [*study.root.glob("sub-*"), *study.root.glob("sourcedata/sub-*")]}
+    sources = {path.parent for path in study.root.glob("sourcedata/sub-*/*") if path.suffix not in SCRATCH}
+    taken = {path.name.lower() for path in [*study.root.glob("sub-*"), *sources]}
     stem = re.sub(r"[^a-z]", "", agent.partition(":")[0].rpartition(".")[2].lower())[:20] or "agent"
     unused = (label for n in count(1) if f"sub-{(label := f'{stem}{n:03}')}" not in taken)
     participants = [known.get((agent, seed)) or next(unused) for seed in seeds]

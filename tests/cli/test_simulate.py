@@ -1,7 +1,9 @@
 import subprocess
 import sys
+from hashlib import sha256
 
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,7 +15,7 @@ from tests.driver import until
 
 def contents(study):
     files = [study / "participants.tsv", *study.glob("sub-*/**/*.*"), *study.glob("sourcedata/**/*.jsonl")]
-    return {path.relative_to(study): path.read_bytes() for path in files}
+    return {path.relative_to(study): sha256(path.read_bytes()).hexdigest() for path in files}
 
 
 @settings(max_examples=12)
@@ -82,3 +84,14 @@ def test_a_killed_simulation_continues_to_the_same_study(tmp_path, cli):
     for name in ("killed", "whole"):
         cli("simulate", tmp_path / name, *arguments)
     assert contents(tmp_path / "killed") == contents(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("left", [None, ".new", ".fresh"])
+def test_a_kill_before_the_first_line_does_not_use_up_an_id(tmp_path, cli, left):
+    cli("init", tmp_path, "--protocol", "scene-short")
+    folder = tmp_path / "sourcedata" / "sub-oracle001"
+    folder.mkdir(parents=True)
+    if left:
+        (folder / f"sub-oracle001_task-sceneshort_journal{left}").write_bytes(b"{")
+    cli("simulate", tmp_path, "--agent", "oracle")
+    assert [path.name for path in folder.iterdir()] == ["sub-oracle001_task-sceneshort_journal.jsonl"]
