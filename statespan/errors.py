@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
 
 
 class StateSpanError(Exception):
@@ -14,3 +15,14 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
     if nearest := get_close_matches(wrong, names, n=1):
         return f"Did you mean '{nearest[0]}'?"
     return f"Choose from: {', '.join(names)}."
+
+
+def require_extra(extra: str, user: str, *modules: str) -> None:
+    """Import an extra's modules, or say that `user`, such as "hf:MODEL", needs the extra."""
+    for module in modules:
+        try:
+            import_module(module)
+        except ImportError as error:
+            raise StateSpanError(
+                f'{user} needs the extra `{extra}` ({error}). Install it with: pip install ".[{extra}]"'
+            ) from error

@@ -23,6 +23,7 @@ class AgentChoice:
     name: str  # a built-in name with any parameters, "llm:MODEL" or "package.module:Class"
     endpoint: str | None = None
     call_log: Path | None = None  # where a language model's calls for this visit are kept
+    weights: Path | None = None  # where a network's weights for this visit are kept
 
 
 def agent_seed(name: str, seed: int) -> int:
