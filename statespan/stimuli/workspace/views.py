@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from statespan.stimuli.workspace.facts import Fact, Rule
+
+Forecast = Literal["calm", "hectic"]  # few or many of the critical facts are about to be replaced
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class Commit(View):
     held: tuple[Fact, ...]
     capacity: int
     options: tuple[int, ...]
+    cue: Forecast | None = None  # None where the regime must be sensed
+    binding: bool = True  # False: some episodes impose another quota, and this may be one of them
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,7 @@ class Outcome(View):
 
 @dataclass(frozen=True)
 class Feedback(View):
-    """The right answer and its proof, shown in practice."""
+    """The right answer and its proof, shown in practice and where the protocol asks for it."""
 
     query: Query
     answer: str
