@@ -10,7 +10,7 @@ from statespan.stimuli.workspace.facts import WORD, Fact
 from statespan.stimuli.workspace.views import Answer, Commit, Failure, Query, Ranking, Search, Step
 
 LONGEST_WORD = 12  # on average; so that a summary cannot hide its content in a few long words
-_CLAUSE_END = re.compile(r"[.;\n]")
+_CLAUSE = re.compile(r"[^.;\n]+[.;\n]*")
 
 
 def printable(text: str) -> str:
@@ -101,6 +101,25 @@ def within_budget(reply: object, budget: int) -> str:
     return text[: words[budget].start()].rstrip() if len(words) > budget else text
 
 
+def within_quota(summary: str, old: Sequence[Fact], new: Sequence[Fact], keep: int, admit: int) -> str:
+    """Return a summary without the clauses that would bring it over `keep` old facts or `admit` new ones.
+
+    A clause is read by its entities alone, so facts about the same two count as one.
+    """
+    stated: set[frozenset[str]] = set()
+    old_pairs, clauses = _pairs(old), []
+    for clause in _CLAUSE.findall(summary):
+        more = stated | _pairs(stated_in(clause, [*old, *new]))
+        if len(more & old_pairs) <= keep and len(more - old_pairs) <= admit:
+            stated = more
+            clauses.append(clause)
+    return "".join(clauses).strip()
+
+
+def _pairs(facts: Iterable[Fact]) -> set[frozenset[str]]:
+    return {frozenset((fact.subject, fact.object)) for fact in facts}
+
+
 def sentences(facts: Iterable[Fact]) -> str:
     """Return facts as plain sentences."""
     return " ".join(f"{fact.subject} {fact.predicate} {fact.object}." for fact in facts)
@@ -108,5 +127,5 @@ def sentences(facts: Iterable[Fact]) -> str:
 
 def stated_in(summary: str, facts: Iterable[Fact]) -> tuple[Fact, ...]:
     """Return the facts whose two entities one clause of a summary names. Its wording is not judged."""
-    clauses = [set(WORD.findall(clause)) for clause in _CLAUSE_END.split(summary)]
+    clauses = [set(WORD.findall(clause)) for clause in _CLAUSE.findall(summary)]
     return tuple(f for f in facts if any(f.subject in words and f.object in words for words in clauses))

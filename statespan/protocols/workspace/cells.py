@@ -89,8 +89,9 @@ def families(protocol: WorkspaceSettings) -> list[list[Cell]]:
 
     if protocol.relational_core:
         return [twins(("preserved", "item-matched"), matching=m) for m in protocol.relational_core.matching]
-    if protocol.ablation:
-        return [twins(("baseline", "critical", "noncritical"), lag=lag) for lag in protocol.ablation.lags]
+    if ablation := protocol.ablation:
+        branches = [twins(("baseline", "critical", "noncritical"), lag=lag) for lag in ablation.lags]
+        return list(map(_in_both_memories, branches)) if ablation.summary else branches
     if protocol.interruption:
         return [twins(protocol.interruption.conditions)]
     if protocol.synergy:
@@ -106,10 +107,20 @@ def families(protocol: WorkspaceSettings) -> list[list[Cell]]:
             for overlap in (protocol.design.overlaps if adaptive.fixed == "all" else [adaptive.best_fixed])
         ]
         return [[c for p in adaptive.policies for c in (fixed if p == "fixed" else [_unbounded(p)])]]
-    if protocol.controls:
-        names = protocol.controls.conditions
-        return [[c for n in names for c in (twins((n,)) if n == "workspace" else [_unbounded(n)])]]
+    if controls := protocol.controls:
+        with_quota = {"workspace": twins(("workspace",))}
+        if controls.summary == "matched":
+            with_quota["summary"] = [replace(cell, policy="summary") for cell in twins(("summary",))]
+        return [[cell for name in controls.conditions for cell in with_quota.get(name, [_unbounded(name)])]]
     return [at_each_overlap()]
+
+
+def _in_both_memories(cells: list[Cell]) -> list[Cell]:
+    return [
+        Cell(policy, cell.overlap, cell.labels | {"memory": memory})
+        for memory, policy in (("workspace", "fixed"), ("summary", "summary"))
+        for cell in cells
+    ]
 
 
 def _unbounded(condition: str) -> Cell:

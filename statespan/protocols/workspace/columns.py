@@ -6,7 +6,8 @@ DESIGN = {
     "seed": "Seed of the world. It is the same for every participant.",
     "development": "1 for a development seed, which no confirmatory claim may rest on.",
     "template": "The kind of world.",
-    "experiment": "overlap, horizon, relational-core, adaptive, ablation, synergy, interruption or controls.",
+    "experiment": "overlap, horizon, relational-core, adaptive, ablation, synergy, interruption, controls "
+    "or summary-ablation.",
     "regime": "How the world changes.",
     "overlap": "Assigned share of the slots kept at each transition. Missing where no one share is assigned.",
     "condition": "The experiment's condition.",
@@ -22,6 +23,7 @@ EXPERIMENT_DESIGN = {
     "matching": "What the paired workspaces share: age, degree as well, or predicate frequency as well.",
     "best_fixed": "1 for the fixed overlap that did best on development seeds, 0 for the other fixed ones.",
     "lag": "Age of the relation at the branch, in transitions.",
+    "memory": "What an ablated branch is carried in: the workspace's cards, or a summary.",
     "critical_id": "The proof's fact that the critical branch removes.",
     "noncritical_id": "The distractor that the noncritical branch removes.",
     "substitute_id": "The true filler that takes the place of either.",

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import AfterValidator, Field
 
 from statespan.protocols.base import Settings, Share
+from statespan.protocols.settings import added_later
 
 
 def _distinct(values: tuple[object, ...]) -> tuple[object, ...]:
@@ -20,7 +21,7 @@ Matching = Literal["age", "degree", "frequency"]
 Policy = Literal["free", "commit", "yoked", "fixed"]
 Item = Literal["parity", "reversal"]
 Removal = Literal["none", "a", "b", "c", "ab", "ac", "bc", "abc"]
-Reinstatement = Literal["transcript", "summary", "goal", "workspace", "reconstructed", "none"]
+Reinstatement = Literal["transcript", "summary", "goal", "workspace", "reconstructed", "none", "retrieval"]
 Control = Literal["workspace", "full-history", "no-carryover", "summary", "retrieval"]
 
 
@@ -50,6 +51,8 @@ class Adaptive(Settings):
 class Ablation(Settings):
     lags: Lags = Field((1, 3, 5), min_length=1, max_length=32)
     """Ages, in transitions, at which the relation is removed."""
+    summary: bool = added_later(False)
+    """Play every branch with a matched summary too. The experiment is then `summary-ablation`, and not H5."""
 
 
 class Synergy(Settings):
@@ -60,12 +63,16 @@ class Synergy(Settings):
 
 
 class Interruption(Settings):
-    conditions: Annotated[tuple[Reinstatement, ...], Distinct] = Field(get_args(Reinstatement), min_length=1)
-    """What is offered on the return."""
+    conditions: Annotated[tuple[Reinstatement, ...], Distinct] = Field(
+        ("transcript", "summary", "goal", "workspace", "reconstructed", "none"), min_length=1
+    )
+    """What is offered on the return. With `retrieval`, it is whatever the player looks up."""
     after: int = Field(3, ge=1, le=199)
     """Transitions before the problem is suspended. The rest of world.transitions follow the return."""
     length: int = Field(2, ge=1, le=50)
     """Transitions of the intervening task."""
+    searches: int = added_later(12, ge=1, le=100)
+    """Most look-up screens on the return in the `retrieval` condition, for all the goal's entities together."""
 
 
 class Controls(Settings):
@@ -73,3 +80,5 @@ class Controls(Settings):
     """`workspace` is the usual harness, at each of design.overlaps."""
     searches: int = Field(6, ge=1, le=20)
     """Most look-ups before an answer in the `retrieval` condition."""
+    summary: Literal["free", "matched"] = added_later("free")
+    """A `matched` summary holds as many facts as the workspace, under the same quotas. A `free` one holds more."""

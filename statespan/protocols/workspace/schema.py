@@ -16,6 +16,11 @@ class WorkspaceProtocol(WorkspaceSettings):
         """Episodes in a visit."""
         return count_episodes(self)
 
+    @property
+    def experiment(self) -> str:
+        """The name of the experiment whose table is present, or "overlap"."""
+        return "summary-ablation" if self.ablation and self.ablation.summary else super().experiment
+
     @model_validator(mode="after")
     def _can_be_played(self) -> Self:
         if len(present := [f"[{name}]" for name in EXPERIMENTS if getattr(self, name)]) > 1:
