@@ -49,7 +49,7 @@ def _episodes(design: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
 
 
 def _steps(design: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
-    optional = [name for name in ("aside", "summary") if name in events]
+    optional = [name for name in ("aside", "summary", "cue", "chosen_quota") if name in events]
     columns = ["episode", "step", *AVERAGED, *SUMMED, *TRANSITION, *REPLY, *optional]
     transitions = events.loc[events.trial_type == "transition", columns]
     answers = events.loc[events.trial_type == "response", ["episode", "step", *SCORES]]

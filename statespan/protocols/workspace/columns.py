@@ -3,7 +3,7 @@
 from statespan.protocols.columns import PRESSED, SEEN, Codebook
 
 DESIGN = {
-    "seed": "Seed of the world. It is the same for every participant.",
+    "seed": "Seed of the world. It is the same for every participant, unless adaptive.fresh_worlds is set.",
     "development": "1 for a development seed, which no confirmatory claim may rest on.",
     "template": "The kind of world.",
     "experiment": "overlap, horizon, relational-core, adaptive, ablation, synergy, interruption, controls "
@@ -105,6 +105,7 @@ SHOWN = {
 CODES = {
     "query": 4,
     "response": 5,
+    "feedback": 14,
     "practice_query": 24,
     "practice_response": 25,
     "practice_feedback": 26,
@@ -135,6 +136,8 @@ COLUMNS = Codebook(
         "action": "What a press did: select, deselect or undo.",
         "item": "The card's id, or the option, that the press was about.",
         "device": "mouse or keys.",
+        "cue": "The forecast that was shown when the quota was asked for: calm or hectic.",
+        "chosen_quota": "How many held facts the participant chose to keep, whether or not that was followed.",
         "aside": "1 during the task that interrupts.",
         "restored": "Ids of past facts that a reinstatement or a look-up brought back.",
         "searched": "The entity that was looked up.",

@@ -46,6 +46,10 @@ class Adaptive(Settings):
     """The fixed overlap that did best on development seeds. Find it anew if you change the regimes."""
     query_every: int = Field(3, ge=1, le=200)
     """Transitions between queries."""
+    fresh_worlds: bool = added_later(False)
+    """Give every episode of every participant a world of its own, so that none can be recognised."""
+    always_ask: bool = added_later(False)
+    """Ask for a quota in every condition, and follow it in `commit` alone."""
 
 
 class Ablation(Settings):
