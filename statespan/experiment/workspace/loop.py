@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TypeVar, cast
 
 import numpy as np
@@ -12,6 +11,7 @@ from statespan.experiment.workspace import harness
 from statespan.experiment.workspace.evaluator import Evaluator, jaccard
 from statespan.experiment.workspace.interruption import Suspension
 from statespan.experiment.workspace.responder import Recorder, Responder, middle
+from statespan.experiment.workspace.retrieval import Archive
 from statespan.protocols.columns import Fields
 from statespan.protocols.workspace.schema import WorkspaceProtocol
 from statespan.stimuli.workspace import views
@@ -76,10 +76,15 @@ class EpisodeLoop:
         for turn in aside.turns:
             self._turn(turn)
         del self._common["aside"]
-        offered = suspension.offered()
+        offered, time = suspension.offered(), aside.turns[-1].time + 1
+        if suspension.condition == "retrieval" and self.protocol.interruption:
+            self._common["step"] = time
+            offered = self._retrieve(
+                Archive(world, time, self.protocol.interruption.searches), world.brief.goal
+            )
         if suspension.condition == "workspace":
             self.held = ()
-        back = Turn(aside.turns[-1].time + 1, offered, before[-1].chains)
+        back = Turn(time, offered, before[-1].chains)
         for turn in (back, *world.turns[len(before) :]):
             measures = self._transition(turn, suspension.shows_goal, returning=turn is back)
             self._findings |= suspension.follow(self.held, cast(float, measures["coverage"]))
@@ -104,7 +109,7 @@ class EpisodeLoop:
             "cards": write_cards(turn.block),
         }
         shown["restored"] = ids(turn.block) if returning else ""
-        chosen = self._rank(turn, keep, shown) if self.summary is None else self._summarise(turn, shown)
+        chosen = self._rank(turn, keep, shown) if self.summary is None else self._summarise(turn, keep, shown)
         self._tally["failed_steps"] += bool(chosen.get("failure"))
         measures = self.evaluator.transition(before, turn, self.held) | chosen
         measures |= {"goal_overlap": jaccard(old_goal, goal), "failed": int(bool(chosen.get("failure")))}
@@ -131,7 +136,7 @@ class EpisodeLoop:
 
     def _rank(self, turn: Turn, keep: int | None, shown: dict[str, object]) -> dict[str, object]:
         on_view, settings = self.held + turn.block, self.protocol.harness
-        capacity = self._budget // WORDS_PER_SENTENCE if self._plain else settings.capacity
+        capacity = self._budget // WORDS_PER_SENTENCE if self._plain and keep is None else settings.capacity
         if self.episode.policy == "full-history" or (keep is None and len(on_view) <= capacity):
             _, outcome = self._ask(
                 views.Reading(self.brief, turn.time, self.held, turn.block), "choice", shown
@@ -157,39 +162,39 @@ class EpisodeLoop:
         outcome |= {"n_derived_valid": len(derived), "derived": proposed or None}
         return outcome | {"cards": write_cards(derived.values()) or None}
 
-    def _summarise(self, turn: Turn, shown: dict[str, object]) -> dict[str, object]:
-        view = views.Notes(self.brief, turn.time, self.summary or "", turn.block, self._budget)
+    def _summarise(self, turn: Turn, keep: int | None, shown: dict[str, object]) -> dict[str, object]:
+        quota = None if keep is None else (keep, self.protocol.harness.capacity - keep)
+        view = views.Notes(self.brief, turn.time, self.summary or "", turn.block, self._budget, quota)
         text, outcome = self._ask(
-            view, "choice", shown, lambda reply, _: harness.within_budget(reply, view.budget)
+            view,
+            "choice",
+            shown | {"quota": keep},
+            lambda reply, _: harness.within_budget(reply, view.budget),
         )
         self.summary = view.summary if text is None else text
+        if quota:
+            old = list(self.episode.world.shown(turn.time - 1))
+            self.summary = harness.within_quota(self.summary, old, turn.block, *quota)
         self.held = harness.stated_in(self.summary, self.episode.world.shown(turn.time))
         return outcome | {"summary": self.summary}
 
-    def _retrieve(self, about: str, time: int, most: int) -> None:
-        searched: list[str] = []
-        n_held = len(self.held)
-        while len(searched) < most:
-            named = dict.fromkeys([about, *(fact.subject for fact in self.held)])
-            options = tuple(entity for entity in named if entity not in searched)
-            view = views.Search(self.brief, time, about, self.held, options, most - len(searched))
-            entity, _ = self._ask(
-                view, "search", {"about": about}, harness.checked_search, partial(self._look_up, time)
-            )
-            if entity is None:
-                break
-            searched.append(entity)
-        tokens = TOKENS_PER_CARD * (len(self.held) - n_held)
-        self._findings |= {"retrievals": len(searched), "retrieved_tokens": tokens}
-
-    def _look_up(self, time: int, entity: str | None) -> dict[str, object]:
-        found = tuple(f for f in self.episode.world.shown(time) if f.object == entity and f not in self.held)
-        self.held += found
-        return {"searched": entity, "restored": ids(found) or None}
+    def _retrieve(self, archive: Archive, entities: Sequence[str]) -> tuple[Fact, ...]:
+        """Offer look-ups for each of the entities in turn, and return the facts that were found."""
+        for about in entities:
+            while archive.left:
+                view = archive.view(about)
+                entity, _ = self._ask(
+                    view, "search", {"about": about}, harness.checked_search, archive.look_up
+                )
+                if entity is None:
+                    break
+        self._findings |= archive.cost
+        return archive.found
 
     def _query(self, question: Question, time: int) -> None:
         if self.episode.policy == "retrieval" and self.protocol.controls:
-            self._retrieve(question.about, time, self.protocol.controls.searches)
+            archive = Archive(self.episode.world, time, self.protocol.controls.searches, self.held)
+            self.held += self._retrieve(archive, [question.about])
         cites = self.summary is None
         on_view = self.held if cites else ()
         query = views.Query(

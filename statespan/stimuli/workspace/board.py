@@ -90,7 +90,9 @@ def make_board(view: views.View, wording: Wording) -> Board:
         case views.Search():
             kinds = {fact.subject: fact.subject_kind for fact in view.held}
             names = tuple(Item(name, kind=kinds.get(name, view.brief.kinds[0])) for name in view.options)
-            heading = say("search", about=view.about, left=view.left)
+            heading = say(
+                "search_on_return" if view.returning else "search", about=view.about, left=view.left
+            )
             return board(heading, Group(say("look_up"), names, 0, 1), cards("held", view.held))
         case views.Notes():
             return board(say("read"), _written(view.summary, wording), cards("new", view.incoming))

@@ -66,6 +66,7 @@ class Notes(View):
     summary: str
     incoming: tuple[Fact, ...]
     budget: int
+    quota: tuple[int, int] | None = None  # the most old and new facts that it may state
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class Search(View):
     held: tuple[Fact, ...]
     options: tuple[str, ...]
     left: int
+    returning: bool = False  # from an interruption: `about` is one of the goal's entities, not yet a question
 
 
 @dataclass(frozen=True)
