@@ -4,7 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from statespan.protocols.base import Protocol, Seconds, Settings, Share
+from statespan.protocols.base import Feedback, Protocol, Seconds, Settings, Share
+from statespan.protocols.settings import added_later
 from statespan.protocols.statistics import StatisticsSettings
 from statespan.protocols.workspace.experiments import (
     Ablation,
@@ -77,6 +78,12 @@ class Regime(Settings):
     """In place of world.block."""
     distractor_density: Share | None = None
     """In place of world.distractor_density."""
+    spell: int | None = added_later(None, ge=1, le=200)
+    """In place of `period`: transitions for which each number holds on average. A spell ends by chance."""
+    gradual: bool = added_later(False)
+    """Go from one spell's number to the next by one fact a transition, so that the change can be sensed."""
+    cue: bool = added_later(False)
+    """Say whether the coming block is calm or hectic, whenever [adaptive] asks for a quota."""
 
     @model_validator(mode="after")
     def _one_kind_of_change(self) -> Self:
@@ -84,6 +91,12 @@ class Regime(Settings):
             raise ValueError("a regime needs either `replaced` or `invalidation`, and not both.")
         if self.period and len(self.replaced) < 2:
             raise ValueError("`period` switches between numbers. List at least two in `replaced`.")
+        if (self.spell or self.cue) and len(set(self.replaced)) < 2:
+            raise ValueError("`spell` and `cue` need a world that switches. List two numbers in `replaced`.")
+        if self.spell and self.period:
+            raise ValueError("`period` and `spell` both say how long a number holds. Keep one.")
+        if self.gradual and not self.spell:
+            raise ValueError("`gradual` leads from one spell to the next. Give `spell` too.")
         return self
 
 
@@ -98,7 +111,12 @@ class Timing(Settings):
     transition: Seconds = 1.0
     """Time the new workspace is shown after a choice, in seconds. Choices have no time limit."""
     feedback: Seconds = 3.0
-    """Time the right answer is shown in practice."""
+    """Time the right answer is shown, in practice and with feedback.after_answers."""
+
+
+class WorkspaceFeedback(Feedback):
+    after_answers: bool = added_later(False)
+    """Show the right answer and its proof after each question of the main task, as practice always does."""
 
 
 BUILT_IN_REGIMES = {
@@ -109,6 +127,8 @@ BUILT_IN_REGIMES = {
     "slow-switching": Regime(replaced=(1, 5), period=12),
     "fast-switching": Regime(replaced=(1, 5), period=6),
     "unpredictable": Regime(replaced=(1, 5)),
+    "cued": Regime(replaced=(1, 5), spell=6, cue=True),
+    "sensed": Regime(replaced=(1, 5), spell=6, gradual=True),
 }
 
 
@@ -123,6 +143,7 @@ class WorkspaceSettings(Protocol):
     """Regimes of your own, each as a table such as [regimes.restless]. A built-in name is redefined."""
     harness: Harness = Harness()
     timing: Timing = Timing()
+    feedback: WorkspaceFeedback = added_later(WorkspaceFeedback())
     horizon: Horizon | None = None
     relational_core: RelationalCore | None = None
     adaptive: Adaptive | None = None

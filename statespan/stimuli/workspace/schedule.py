@@ -15,9 +15,10 @@ from statespan.protocols.workspace.cells import DEVELOPMENT_SEEDS, Cell, Recipe,
 from statespan.protocols.workspace.schema import WorkspaceProtocol
 from statespan.stimuli.draws import sample
 from statespan.stimuli.workspace.builder import Builder
+from statespan.stimuli.workspace.fresh import own_seed, world_seed
 from statespan.stimuli.workspace.imposed import ablated_world, matched_world, synergy_world
 from statespan.stimuli.workspace.names import Names
-from statespan.stimuli.workspace.streams import interrupted_world, job_world, standing_world
+from statespan.stimuli.workspace.streams import interrupted_world, job_world, spell_world, standing_world
 from statespan.stimuli.workspace.world import Rejected, World, verify
 
 DRAFTS = 200
@@ -101,7 +102,8 @@ def make_world(recipe: Recipe, seed: int, plan: Plan, naming: int = 0) -> tuple[
     )
 
 
-def _plan(protocol: WorkspaceProtocol, labels: dict[str, object]) -> Plan:
+def plan_of(protocol: WorkspaceProtocol, regime: str, labels: dict[str, object]) -> Plan:
+    """Return how to make the worlds of a regime, in the condition that has these labels."""
     if protocol.relational_core:
         return Plan(matched_world, (labels["condition"], labels["matching"]))
     if protocol.ablation:
@@ -111,20 +113,29 @@ def _plan(protocol: WorkspaceProtocol, labels: dict[str, object]) -> Plan:
         return Plan(synergy_world, (labels["condition"], cues, labels["removed"]))
     if protocol.interruption:
         return Plan(interrupted_world, (protocol.interruption.after, protocol.interruption.length))
+    if (own := protocol.known_regimes.get(regime)) and own.spell:
+        return Plan(spell_world, (own.spell, own.gradual))
     return Plan(job_world if protocol.horizon else standing_world)
 
 
 def make_schedule(protocol: WorkspaceProtocol, seed: int) -> Schedule:
-    """The protocol's seeds make the worlds. The participant's seed only orders and counterbalances them."""
+    """The protocol's seeds make the worlds. The participant's seed only orders and counterbalances them.
+
+    With `adaptive.fresh_worlds`, both seeds and the condition make each world.
+    """
     regimes, showings = recipes(protocol), showings_of(protocol, seed)
     episodes: list[Episode] = []
     rejections, commits = {}, {}
     for number, showing in enumerate(showings):
-        recipe, cell, plan = regimes[showing.regime], showing.cell, _plan(protocol, showing.cell.labels)
-        world, rejections[recipe, showing.seed, plan] = make_world(recipe, showing.seed, plan, showing.naming)
+        recipe, cell = regimes[showing.regime], showing.cell
+        plan, drawn_from, named = plan_of(protocol, showing.regime, cell.labels), showing.seed, showing.seed
+        if protocol.adaptive and protocol.adaptive.fresh_worlds:
+            drawn_from = world_seed(protocol, seed, showing.seed, showing.regime, cell, showing.sample)
+            named = own_seed(protocol, seed, showing.seed)
+        world, rejections[recipe, drawn_from, plan] = make_world(recipe, drawn_from, plan, showing.naming)
         keep = None if cell.overlap is None else protocol.slots(cell.overlap)
         labels = _labels(protocol, showing.regime, recipe, showing.seed, world, keep)
-        labels |= {"sample": showing.sample, **cell.labels, **world.labels}
+        labels |= {"seed": named, "sample": showing.sample, **cell.labels, **world.labels}
         pair = (showing.regime, showing.seed, showing.sample)
         if cell.policy == "commit":
             commits[pair] = number

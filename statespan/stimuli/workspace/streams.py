@@ -5,13 +5,18 @@ from dataclasses import replace
 
 from statespan.stimuli.draws import pick
 from statespan.stimuli.workspace.builder import Builder
+from statespan.stimuli.workspace.spells import spell_changes
 from statespan.stimuli.workspace.world import Turn, World
 
 
 def standing_world(
-    builder: Builder, start_time: int = 0, times: Sequence[int] = (), proof_before: int | None = None
+    builder: Builder,
+    start_time: int = 0,
+    times: Sequence[int] = (),
+    proof_before: int | None = None,
+    changes: Sequence[int] = (),
 ) -> World:
-    """Return a world whose goal stays the same while its facts change."""
+    """Return a world whose goal stays the same while its facts change, by `changes` or else by the recipe."""
     recipe = builder.recipe
     times = times or range(start_time + 1, start_time + recipe.transitions + 1)
     builder.begin(start_time)
@@ -20,18 +25,27 @@ def standing_world(
     first_period = int(builder.rng.integers(len(recipe.replaced)))
     turns = []
     for index, time in enumerate(times):
-        block = builder.block(time, _replacements(builder, index, first_period))
+        block = builder.block(time, _replacements(builder, index, first_period, changes))
         due = time == times[-1] or (recipe.query_every and (index + 1) % recipe.query_every == 0)
         question = builder.question(proof_before or time) if due else None
         turns.append(Turn(time, block, tuple(builder.chains), question))
     return builder.world(goal, start, start_time, turns)
 
 
-def _replacements(builder: Builder, index: int, first_period: int) -> list[int]:
+def spell_world(builder: Builder, spell: int, gradual: bool) -> World:
+    """Return a standing world whose calm and hectic spells end by chance."""
+    recipe = builder.recipe
+    changes = spell_changes(builder.rng, recipe.replaced, spell, gradual, recipe.transitions)
+    return standing_world(builder, changes=changes)
+
+
+def _replacements(builder: Builder, index: int, first_period: int, changes: Sequence[int]) -> list[int]:
     recipe = builder.recipe
     if recipe.invalidation is not None:
         return [_invalidated(builder, recipe.depth) for _ in builder.chains]
-    if recipe.period:
+    if changes:
+        total = changes[index]
+    elif recipe.period:
         total = recipe.replaced[(first_period + index // recipe.period) % len(recipe.replaced)]
     else:
         total = pick(builder.rng, recipe.replaced)
