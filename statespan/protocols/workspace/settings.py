@@ -65,6 +65,8 @@ class World(Settings):
     """Share of a block that is on no chain. The rest are links, of the goal's chains or of decoy chains."""
     options: int = Field(6, ge=2, le=8)
     """Answers to choose from."""
+    hidden_question: bool = added_later(False)
+    """Make every chain of the goal equally likely to be asked about, whatever a player has seen before."""
 
 
 class Regime(Settings):
