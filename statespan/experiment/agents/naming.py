@@ -24,6 +24,8 @@ class AgentChoice:
     endpoint: str | None = None
     call_log: Path | None = None  # where a language model's calls for this visit are kept
     weights: Path | None = None  # where a network's weights for this visit are kept
+    allowance: Path | None = None  # the ledger of a command that caps a language model's calls
+    instructions: Path | None = None  # the study's own texts, for an agent that sees the screens
 
 
 def agent_seed(name: str, seed: int) -> int:
