@@ -141,7 +141,7 @@ class PlayableTask(DescribedTask, ABC, Generic[P, E, R]):
         return None
 
     def prepare(self, responder: R) -> None:
-        """Do ahead of a simulated visit what is quicker in bulk."""
+        """Do ahead of an agent's visit what is slow, or quicker in bulk."""
 
     def cost(self, choice: AgentChoice, n_visits: int) -> str | None:
         """Return a line on what these visits will cost, where an agent is paid for by the call."""

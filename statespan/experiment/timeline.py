@@ -9,6 +9,7 @@ import numpy as np
 
 from statespan.dataset.study.journal import Attempt, MemoryJournal
 from statespan.errors import StateSpanError
+from statespan.experiment.states import StateRecorder
 from statespan.protocols.columns import Codebook, Fields, is_key_press
 from statespan.protocols.markers import Marker
 
@@ -38,6 +39,7 @@ class Timeline:
     prepare_marker: Callable[[Marker], Callable[[float], None]] | None = None
     # Each adds columns to an event of the given trial type, such as frames dropped since the last one.
     probes: Sequence[Callable[[str], Fields]] = ()
+    states: StateRecorder | None = None
     onset: float = field(default=0.0, init=False)  # of the latest event
     _index: int = field(default=0, init=False)
     _attempt: Attempt = field(default=Attempt("main", 0, 0), init=False)
@@ -48,7 +50,14 @@ class Timeline:
         self._attempt = attempt
         self._save("begin", vars(attempt))
         yield
+        if self.states and self.log and self.log.durable:
+            self.states.store.sync()
         self._save("finish", {})
+
+    def observe(self, agent: object) -> None:
+        """Keep this agent's `state_vector`, if it has one, with every event from now on."""
+        if self.states:
+            self.states.observed = agent
 
     def show(
         self,
@@ -100,6 +109,8 @@ class Timeline:
             columns |= probe(trial_type)
         code = self.codebook.code(trial_type, columns)
         marker = Marker(self.id, self._index, trial_type, code, _cells(columns), tuple(map(_cells, parts)))
+        if self.states:
+            self.states.record(self._index, f"the event '{trial_type}' of episode {self._attempt.episode}")
         send = self.prepare_marker(marker) if self.prepare_marker else None
 
         def happen(time: float) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from statespan.dataset.bids.events import EventsWriter, journal_onsets, write_json
 from statespan.dataset.bids.staging import StagingFolder
+from statespan.dataset.bids.states import StatesWriter
 from statespan.dataset.study.folder import Study, Visit
 from statespan.dataset.study.journal import Event, Journal, Record
 from statespan.dataset.study.participants import participant_files, table_lock
@@ -18,7 +19,9 @@ from statespan.dataset.study.runs import (
     Provenance,
     labelled_synthetic,
     run_stem,
+    states_beside,
 )
+from statespan.dataset.study.states import BIDS_IGNORE, SUFFIX, ignoring_states
 from statespan.errors import StateSpanError
 
 NOT_IMPORTED = (
@@ -41,6 +44,7 @@ class VisitFiles:
         self.staged: dict[int, str] = {}  # the datatype of each run that is written anew
         self.kept: list[int] = []  # runs that keep the recording of an earlier import
         self._writer = EventsWriter(journal, display_delay)
+        self._states = StatesWriter(study, journal)
         damaged = ", ".join(map(str, journal.damaged_lines[:10]))
         self.warnings = [f"The journal has damaged lines, which were skipped: {damaged}."] if damaged else []
         if any(sitting.get("vsync") is False for sitting in journal.sittings):
@@ -74,8 +78,11 @@ class VisitFiles:
         recorded: list[bool] | None,
         screen: Mapping[str, object] | None = None,
     ) -> None:
-        """Stage a run's events under "beh", "eeg" or "meg"."""
+        """Stage a run's events, and any states of its agent, under "beh", "eeg" or "meg"."""
         path = self.stage.folder / self.visit.folder / datatype / f"{self.run_stem(run)}_events.tsv"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if shape := self._states.write(states_beside(path), self.runs[run]):
+            provenance = provenance.model_copy(update={"states": shape})
         self._writer.write(path, self.runs[run], onsets, provenance, recorded, screen)
         self.staged[run] = datatype
 
@@ -141,6 +148,8 @@ class VisitFiles:
         synthetic = self.synthetic or any(map(labelled_synthetic, others))
         with table_lock(self.study):
             listing = participant_files(self.study, header.participant, header.agent, synthetic)
+            if any(name.name.endswith(SUFFIX) for name in changed):
+                listing = {**listing, BIDS_IGNORE: ignoring_states(self.study.root)}
             for name, content in listing.items():
                 (self.stage.folder / name).write_bytes(content)
                 changed.add(Path(name))
@@ -161,7 +170,7 @@ class VisitFiles:
 
 def _is_ours(name: Path) -> bool:
     suffix = name.name.rpartition("_")[2].partition(".")[0]
-    return suffix in ("events", "channels", *RECORDING_SUFFIXES) or bool(
+    return suffix in ("events", "channels", "states", *RECORDING_SUFFIXES) or bool(
         re.search(r"_recording-(gaze|eye)\d+_physio\.", name.name)
     )
 

@@ -32,7 +32,7 @@ PACKED = (
     ".pptx",
     ".pdf",
 )
-SIGNALS = (".eeg", ".xdf", ".fif", ".npz", ".h5", ".gz", ".png")
+SIGNALS = (".eeg", ".xdf", ".fif", ".npy", ".npz", ".safetensors", ".h5", ".gz", ".png")
 FOLLOWED_LINKS = ("sourcedata", "derivatives")  # labs keep these on a larger disk
 _SECOND_ID = re.compile(r"sub-[^\W_]+[-+_&, ]+(?:(?:to|and|vs)[-_ ])?([^\W_]+)")
 _PARTIAL = re.compile(r"\..+\.partial")

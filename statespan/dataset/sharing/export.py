@@ -16,6 +16,7 @@ from statespan.dataset.study.exclusions import LONGEST_REASON, read_exclusions, 
 from statespan.dataset.study.files import delete, write_whole
 from statespan.dataset.study.folder import README, Study
 from statespan.dataset.study.runs import Run
+from statespan.dataset.study.states import BIDS_IGNORE, ignoring_states
 from statespan.errors import StateSpanError, suggest
 
 SHARED_README = """\
@@ -27,7 +28,7 @@ participants.tsv are simulations or rehearsals, and say nothing about people.
 _BIDS_FILE = re.compile(
     r"([a-z]+-[A-Za-z0-9]+_)+("
     r"(channels|electrodes)\.(tsv|json)|coordsystem\.json|eeg\.(vhdr|vmrk|eeg|json)|meg\.(fif|json|dat)"
-    r"|physio(events)?\.(tsv\.gz|json)|headshape\.pos)"
+    r"|physio(events)?\.(tsv\.gz|json)|headshape\.pos|states\.npy)"
 )
 _AUTHORS_OWN = re.compile(r"dataset_description\.json|(README|LICENSE)(\.md|\.rst|\.txt)?")
 
@@ -60,6 +61,8 @@ def export_study(
             (copy / "README").write_text(SHARED_README, encoding="utf-8")
         for path, content in extra.items():
             write_whole(_place(study, path, copy), content)
+        if any(run.states_path for run in runs):
+            write_whole(copy / BIDS_IGNORE, ignoring_states(copy))
         recordings = _recordings(study, runs)
         for path in (path for path in recordings if path.suffix == ".tsv"):
             tables.sensors(path, _place(study, path, copy))

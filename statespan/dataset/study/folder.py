@@ -177,6 +177,18 @@ class Study:
         """Return where a language model's calls are logged."""
         return self.source_folder(visit) / f"{visit.stem}_calls.jsonl"
 
+    def weights_path(self, visit: Visit) -> Path:
+        """Return where the network that played a visit is kept."""
+        return self.source_folder(visit) / f"{visit.stem}_network.safetensors"
+
+    def states_path(self, visit: Visit, sitting: str) -> Path:
+        """Return where an agent's states are kept as they come."""
+        return self.source_folder(visit) / f"{visit.stem}_sitting-{sitting}_states.npy"
+
+    def states_paths(self, visit: Visit) -> list[Path]:
+        """Return the states of a visit's sittings so far."""
+        return sorted(self.source_folder(visit).glob(self.states_path(visit, "*").name))
+
     def journal_paths(self, participant: str = "*") -> list[Path]:
         """Return the journals of everyone, or of one participant."""
         return sorted(self.root.glob(f"sourcedata/sub-{participant}/**/sub-*_journal.jsonl"))

@@ -76,6 +76,8 @@ class Journal:
 class MemoryJournal:
     """A journal that is being written, and can be read meanwhile."""
 
+    durable = False  # whether it must outlast a power cut
+
     def __init__(self, header: Header) -> None:
         self.journal = Journal(header)
         self._attempt: Attempt | None = None
@@ -93,7 +95,7 @@ class JournalWriter(MemoryJournal):
 
     def __init__(self, path: Path, durable: bool = True) -> None:
         """Continue the journal at `path`. A simulation can be repeated, so it need not be `durable`."""
-        self.journal, self._attempt, self._durable = read_journal(path), None, durable
+        self.journal, self._attempt, self.durable = read_journal(path), None, durable
         torn = not path.read_bytes().endswith(b"\n")
         self._file = path.open("ab")
         if torn:
@@ -102,13 +104,13 @@ class JournalWriter(MemoryJournal):
     def write(self, record: str, content: Record) -> None:
         """Append a record of this kind."""
         self._file.write(_line(record, content))
-        if self._durable:
+        if self.durable:
             self._file.flush()
         super().write(record, content)
 
     def sync(self) -> None:
         """Wait for the disk, so that a power cut loses nothing either. Too slow for a timed frame."""
-        if self._durable:
+        if self.durable:
             os.fsync(self._file.fileno())
 
     def __enter__(self) -> Self:

@@ -6,13 +6,15 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TypedDict
 
+import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from statespan.dataset.study.copies import conflicted_copies
 from statespan.dataset.study.events_table import CheckedTable, TableRecord, check_table, digest, to_frame
 from statespan.dataset.study.folder import Study, Visit
 from statespan.dataset.study.journal import Header, Record, read_journal
+from statespan.dataset.study.states import SUFFIX, Shape, read_states
 from statespan.dataset.study.unfinished import unfinished_change
 from statespan.errors import StateSpanError
 
@@ -49,6 +51,7 @@ class Provenance(BaseModel, frozen=True):
     sittings: list[Record] = []  # likewise
     first_sitting: str | None = None  # random, so it tells apart two people who were given one ID
     table: TableRecord | None = None
+    states: Shape | None = Field(None, exclude_if=lambda shape: shape is None)  # the agent's, rows first
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,17 @@ class Run:
             else first_part.with_name(stem + RECORDING_SUFFIXES[self.datatype])
         )
 
+    @property
+    def states_path(self) -> Path | None:
+        """Return the file of the agent's states, if it exposed any."""
+        return states_beside(self.events_path) if self.provenance.states else None
+
+    def read_states(self) -> np.ndarray:
+        """Return (rows, units) or (rows, layers, units): a state for each row of `read_events` that was played."""
+        if self.provenance.states is None:
+            raise StateSpanError(f"sub-{self.visit.participant} exposed no `state_vector` in this run.")
+        return read_states(states_beside(self.events_path), self.provenance.states)
+
     def read_events(self) -> pd.DataFrame:
         """Return the events table in the order of play. Rows that the user added come last."""
         checked = self.checked_table()
@@ -102,6 +116,11 @@ class Run:
             journal = read_journal(self.journal_path)
             events = [event for event in journal.events if event.attempt.run == self.provenance.run]
         return check_table(self.events_path, record, events, self.provenance.complete)
+
+
+def states_beside(events_path: Path) -> Path:
+    """Return where the states of this events table belong."""
+    return events_path.with_name(events_path.name.removesuffix("_events.tsv") + SUFFIX)
 
 
 def run_stem(visit: Visit, run: int) -> str:

@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Protocol
+from typing import Protocol, SupportsFloat
+
+import numpy as np
 
 from statespan.errors import StateSpanError
 from statespan.experiment.scene.loop import Reply
+from statespan.experiment.states import state_of
 from statespan.stimuli.scene import views
 
 NOMINAL_RESPONSE_TIME = 1.0
 
 
 class SceneAgent(Protocol):
-    """What plays the scene task. It may also list `remembered` (carrier, key) pairs."""
+    """What plays the scene task. It may also list `remembered` (carrier, key) pairs, and have a `state_vector`."""
 
     def see(self, view: views.View) -> None:
         """Take in a screen."""
@@ -26,6 +29,11 @@ class AgentResponder:
     """Lets an agent stand in for a person."""
 
     agent: SceneAgent
+
+    @property
+    def state_vector(self) -> np.ndarray | None:
+        """The agent's, if it has one."""
+        return state_of(self.agent)
 
     def see(self, view: views.View) -> None:
         """Pass a screen on."""
@@ -44,10 +52,19 @@ class AgentResponder:
         if pairs is None:
             return None
         try:
-            listed = [f"{'?' if carrier is None else int(carrier)}:{int(key)}" for carrier, key in pairs]
-        except (TypeError, ValueError) as error:
+            listed = [
+                f"{'?' if carrier is None else _index(carrier)}:{_index(key)}" for carrier, key in pairs
+            ]
+        except (TypeError, ValueError, OverflowError) as error:
+            shown = f"an array of the shape {pairs.shape}" if hasattr(pairs, "shape") else f"{pairs!r:.60}"
             raise StateSpanError(
-                f"The agent's `remembered` is {pairs!r:.60}. Make it a list of (carrier, key) pairs of whole "
-                "numbers, with None for a lost carrier, or give the attribute another name."
+                f"The agent's `remembered` is {shown}. Make it (carrier, key) pairs of whole numbers from 0, "
+                "with None for a lost carrier. To record a vector of activity, name it `state_vector`."
             ) from error
         return " ".join(sorted(listed)) or "-"
+
+
+def _index(value: SupportsFloat) -> int:
+    if np.ndim(value) or (number := float(value)) != int(number):  # type: ignore[arg-type]
+        raise ValueError("not a whole number")
+    return int(number)

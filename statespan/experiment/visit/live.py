@@ -9,12 +9,15 @@ from datetime import UTC, datetime
 from functools import partial
 
 from statespan.dataset.importing.summary import ImportSummary
+from statespan.dataset.study.calls import AGENT_PREFIX
 from statespan.dataset.study.folder import Study, Visit
 from statespan.dataset.study.journal import Header, JournalWriter, read_journal, start_journal
 from statespan.dataset.study.rig_used import rig_used
 from statespan.dataset.study.runs import find_runs
+from statespan.dataset.study.states import SittingStates, read_sitting_states
 from statespan.errors import StateSpanError
 from statespan.experiment.agents.naming import AgentChoice, agent_seed
+from statespan.experiment.states import StateRecorder
 from statespan.experiment.task import PlayableTask
 from statespan.experiment.timeline import Timeline
 from statespan.experiment.visit.admission import VisitRequest, admit_again, admit_new
@@ -149,10 +152,15 @@ class LiveVisit:
             raise StateSpanError(
                 f"The debrief has {most} answers. List as many keys.options, or set keys.cursor."
             )
-        choice = self.agent and AgentChoice(self.agent, self.endpoint, self.study.call_log_path(self.visit))
+        files = self.study.call_log_path(self.visit), self.study.weights_path(self.visit)
+        choice = self.agent and AgentChoice(self.agent, self.endpoint, *files)
         agent = task.agent(choice) if choice else None
         if choice and (cost := task.cost(choice, 1)):
             self.report(cost)
+        if choice and not choice.name.startswith(
+            AGENT_PREFIX
+        ):  # a language model is called as the visit goes
+            task.prepare(agent)
         sitting_id, path = secrets.token_hex(6), self.study.journal_path(self.visit)
         amplifier = self._amplifier(task, header, sitting_id)
         recording = None if self.behaviour_only else amplifier.recording if amplifier else self.rig.recording
@@ -181,11 +189,19 @@ class LiveVisit:
             log = journal.enter_context(JournalWriter(path))
             log.write("sitting", self._describe(sitting_id, computer, experimenter))
             presenter = WindowPresenter(computer.window, screens)
+            states = self._state_recorder(sitting_id, journal) if choice else None
             timeline = Timeline(
-                sitting_id, task.codebook, presenter, log, computer.markers.prepare, [computer.probe]
+                sitting_id, task.codebook, presenter, log, computer.markers.prepare, [computer.probe], states
             )
             self._note_faults(timeline, computer.acquisition)
             VisitCourse(task, responder, timeline, messages, computer, log, experimenter).conduct()
+
+    def _state_recorder(self, sitting_id: str, files: ExitStack) -> StateRecorder:
+        """A resumed visit's states must have the size that they had before."""
+        earlier = map(read_sitting_states, self.study.states_paths(self.visit))
+        shape = next((states.shape[1:] for states in earlier if states is not None), None)
+        store = files.enter_context(SittingStates(self.study.states_path(self.visit, sitting_id)))
+        return StateRecorder(store, shape)
 
     def _amplifier(self, task: PlayableTask, header: Header, sitting_id: str) -> AmplifierJob | None:
         if not self.simulates_amplifier:

@@ -23,6 +23,7 @@ def play_schedule(
 ) -> None:
     """Play these episodes of a task in order, and journal each."""
     previous = None
+    timeline.observe(responder)
     for episode in episodes:
         intervals.before(episode, previous)
         try:

@@ -3,8 +3,12 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from statespan.dataset.study.journal import Event, Header, MemoryJournal
+from statespan.errors import StateSpanError
 from statespan.experiment.agents.naming import AgentChoice
+from statespan.experiment.states import StateRecorder, StatesInMemory, StateStore
 from statespan.experiment.task import E, Episode, P, PlayableTask, R, make_task
 from statespan.experiment.timeline import BETWEEN_EPISODES, Timeline
 from statespan.experiment.visit.loop import play_schedule
@@ -48,12 +52,21 @@ def make_header(task: PlayableTask, **who: object) -> Header:
     return Header.model_validate({**played, "seed": task.seed, **who})
 
 
+def virtual_sitting(header: Header) -> str:
+    """Return the ID of a simulated visit's one sitting, which is the same each time that it is played."""
+    return content_hash(header.model_dump())[:12]
+
+
 def play_virtually(
-    task: PlayableTask[P, E, R], responder: R, log: MemoryJournal, episodes: Iterable[E] | None = None
+    task: PlayableTask[P, E, R],
+    responder: R,
+    log: MemoryJournal,
+    episodes: Iterable[E] | None = None,
+    states: StateStore | None = None,
 ) -> None:
-    """Play the whole schedule, or only these episodes, into a journal."""
-    clock = VirtualClock()
-    timeline = Timeline(content_hash(log.journal.header.model_dump())[:12], task.codebook, clock, log)
+    """Play the whole schedule, or only these episodes, into a journal. An agent's states go to `states`."""
+    clock, recorder = VirtualClock(), None if states is None else StateRecorder(states)
+    timeline = Timeline(virtual_sitting(log.journal.header), task.codebook, clock, log, states=recorder)
     log.write("sitting", {"id": timeline.id, "clock": "virtual"})
     play_schedule(task, task.episodes if episodes is None else episodes, responder, timeline, clock)
     log.write("end", {})
@@ -74,12 +87,27 @@ def play_in_memory(
     task: PlayableTask[P, E, R], responder: R, episodes: Iterable[E] | None = None
 ) -> "DataFrame":
     """Return the events table of a visit, or of some of its episodes, with a `run` column and no times."""
+    return _table(_events(task, responder, episodes))
+
+
+def play_with_states(
+    task: PlayableTask[P, E, R], responder: R, episodes: Iterable[E] | None = None
+) -> tuple["DataFrame", np.ndarray]:
+    """Return `play_in_memory`'s table with onsets, and the agent's state at each of its rows."""
+    states = StatesInMemory()
+    events = _events(task, responder, episodes, states=states)
+    if not states:
+        raise StateSpanError("The agent has no `state_vector`. Give it one, or choose another agent.")
+    by_row = [event for event in events for _ in event.marker.rows()]
+    table = _table(events).assign(onset=[event.time for event in by_row])
+    return table, np.array([states[event.marker.index] for event in by_row])
+
+
+def _table(events: Iterable[Event]) -> "DataFrame":
     import pandas as pd  # here, so that a live visit starts without it
 
     return pd.DataFrame(
-        row | {"run": event.attempt.run, "interrupted": 0}
-        for event in _events(task, responder, episodes)
-        for row in event.marker.rows()
+        row | {"run": event.attempt.run, "interrupted": 0} for event in events for row in event.marker.rows()
     )
 
 
@@ -99,8 +127,12 @@ def virtual_seconds(task: PlayableTask[P, E, R], agent: str, episodes: Iterable[
 
 
 def _events(
-    task: PlayableTask[P, E, R], responder: R, episodes: Iterable[E] | None, agent: str = ""
+    task: PlayableTask[P, E, R],
+    responder: R,
+    episodes: Iterable[E] | None,
+    agent: str = "",
+    states: StateStore | None = None,
 ) -> list[Event]:
     log = MemoryJournal(make_header(task, participant="0", agent=agent, synthetic=True, protocol=""))
-    play_virtually(task, responder, log, episodes)
+    play_virtually(task, responder, log, episodes, states)
     return log.journal.events

@@ -12,11 +12,12 @@ from statespan.dataset.importing import store_visit
 from statespan.dataset.study.calls import AGENT_PREFIX
 from statespan.dataset.study.folder import Study, Visit
 from statespan.dataset.study.journal import Event, Header, JournalWriter, start_journal
+from statespan.dataset.study.states import SittingStates
 from statespan.errors import StateSpanError
 from statespan.experiment.agents.naming import AgentChoice, agent_seed
 from statespan.experiment.task import PlayableTask, make_task
 from statespan.experiment.visit.cohort import UNFINISHED, PlannedVisit
-from statespan.experiment.visit.offline import make_header, play_virtually
+from statespan.experiment.visit.offline import make_header, play_virtually, virtual_sitting
 from statespan.protocols.base import Protocol
 from statespan.protocols.simulation import Truth, settings_of
 
@@ -45,8 +46,9 @@ class Simulation:
     endpoint: str | None = field(default=None, repr=False)
 
     def choice(self, visit: Visit) -> AgentChoice:
-        """Return the agent, with the file for this visit's calls."""
-        return AgentChoice(self.agent, self.endpoint, self.study.call_log_path(visit))
+        """Return the agent, with the files for this visit's calls and weights."""
+        study = self.study
+        return AgentChoice(self.agent, self.endpoint, study.call_log_path(visit), study.weights_path(visit))
 
     def __call__(self, plan: PlannedVisit) -> None:
         """Simulate a visit. Its journal gets its name last, so a visit that was cut short is done again."""
@@ -93,8 +95,13 @@ class Simulation:
         unfinished = path.with_suffix(UNFINISHED)
         _start_afresh(unfinished, header)
         task.prepare(responder)
-        with JournalWriter(unfinished, durable=False) as log:
-            play_virtually(task, responder, log)
+        for left in self.study.states_paths(visit):  # by a visit that was cut short
+            left.unlink()
+        with (
+            JournalWriter(unfinished, durable=False) as log,
+            SittingStates(self.study.states_path(visit, virtual_sitting(log.journal.header))) as states,
+        ):
+            play_virtually(task, responder, log, states=states)
         recordings: Sequence[Recording] = ()
         if brain:
             head_seed = agent_seed(self.agent, plan.seed)

@@ -53,6 +53,11 @@ def remembered(row: Row) -> Held:
         )
     held = nothing()
     for carrier, _, key in (pair.partition(":") for pair in row["remembered"].split() if pair != "-"):
+        if not all(0 <= int(index) < MAX_ITEMS for index in (key, carrier) if index != "?"):
+            raise StateSpanError(
+                f"The agent's `remembered` has the pair ({carrier}, {key}), which is no carrier and key of the "
+                "task. To record a vector of activity, name it `state_vector`."
+            )
         held.keys[int(key)] = 1
         if carrier != "?":
             held.bindings[int(carrier), int(key)] = 1
