@@ -10,6 +10,7 @@ from statespan.dataset.study.calls import AGENT_PREFIX
 from statespan.experiment.agents.naming import AgentChoice, build_agent
 from statespan.experiment.task import Audit, Drawing
 from statespan.experiment.workspace.agents.catalogue import BUILT_IN
+from statespan.experiment.workspace.agents.shortcuts import SHORTCUTS
 from statespan.experiment.workspace.player import Player
 from statespan.experiment.workspace.responder import AgentResponder, Responder
 from statespan.plugin import Protocol, Screens, Task, Timeline, Window, Wording
@@ -65,7 +66,9 @@ class WorkspaceTask(Task[WorkspaceProtocol, Episode, Responder]):
             from statespan.experiment.workspace.agents.language_model import workspace_agent
 
             return AgentResponder(workspace_agent(choice, self.protocol, self.seed))
-        return AgentResponder(build_agent(choice.name, BUILT_IN, self.agent_methods, self.seed))
+        return AgentResponder(
+            build_agent(choice.name, {**BUILT_IN, **SHORTCUTS}, self.agent_methods, self.seed)
+        )
 
     def cost(self, choice: AgentChoice, n_visits: int) -> str | None:
         """Return what a language model's calls will cost."""
