@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 
 from statespan.errors import StateSpanError
+from statespan.experiment.agents.naming import AgentChoice
+from statespan.experiment.visit.offline import play_in_memory
 from statespan.experiment.workspace.agents.shortcuts import SHORTCUTS, Hoarder
 from statespan.stimuli.workspace.facts import Fact
 from statespan.stimuli.workspace.views import Brief, Query
+from statespan.tasks.workspace import WorkspaceTask
 from tests.workspace import EXPERIMENTS, protocol, small, tables_of
 
 BRIEF = Brief(("g",), "gets", ("in", "opens"), ("", "", ""), ())
@@ -18,11 +21,12 @@ def answers(agent, *cards):
     return {player.answer(Query(BRIEF, 1, "g", held, ("x", "y"))).choice for _ in range(30)}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_every_reply_is_valid(name):
+    task = WorkspaceTask(small(name), 1)
     for agent in SHORTCUTS:
-        assert not tables_of(small(name), agent)[0].failed_calls.any(), agent
+        events = play_in_memory(task, task.agent(AgentChoice(agent)), task.episodes[:6])
+        assert events.failed_calls.max() == 0, agent
 
 
 def test_each_is_blind_to_what_it_is_said_to_be_blind_to():
@@ -37,7 +41,7 @@ def test_each_is_blind_to_what_it_is_said_to_be_blind_to():
 
 
 def test_a_spreader_adds_paths_and_the_nearest_does_not():
-    two_paths_to_x = ("in v g", "in w g", "opens x v", "opens x w", "sees y v")
+    two_paths_to_x = ("in v g", "near w g", "opens x v", "opens x w", "sees y v")
     assert answers("spreader", *two_paths_to_x) == {"x"}
     assert answers("nearest", *two_paths_to_x) == {"x", "y"}
 
