@@ -30,6 +30,7 @@ class Recipe:
     invalidation: float | None = None
     horizon: int | None = None
     query_every: int | None = None
+    hidden_question: bool = False
 
     @property
     def volatility(self) -> float:
@@ -73,9 +74,10 @@ def _recipe(protocol: WorkspaceSettings, block: int | None, density: float | Non
     links = block - round(block * (world.distractor_density if density is None else density))
     most_admitted = capacity - (0 if protocol.controls else protocol.slots(min(protocol.design.overlaps)))
     padded = max(block, most_admitted)
-    return Recipe(
+    recipe = Recipe(
         world.templates, world.depth, world.chains, capacity, world.transitions, padded, links, world.options
     )
+    return replace(recipe, hidden_question=world.hidden_question)
 
 
 def families(protocol: WorkspaceSettings) -> list[list[Cell]]:
