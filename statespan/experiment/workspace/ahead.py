@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
 
+from statespan.experiment.states import Snapshot, state_of
 from statespan.experiment.workspace.responder import Recorder
 from statespan.protocols.columns import Fields
 from statespan.stimuli.workspace.schedule import Episode
@@ -21,7 +22,15 @@ class Tape:
     def __init__(self, stop: Event) -> None:
         self.onset = 0.0
         self._stop = stop
-        self._entries: list[Callable[[Recorder], None]] = []
+        self._entries: list[tuple[Snapshot, Callable[[Recorder], None]]] = []
+        self._agent: object = None
+
+    def observe(self, agent: object) -> None:
+        """Keep this agent's state with each entry, since it will have moved on when they are repeated."""
+        self._agent = agent
+
+    def _keep(self, entry: Callable[[Recorder], None]) -> None:
+        self._entries.append((Snapshot(state_of(self._agent)), entry))
 
     def show(
         self,
@@ -34,15 +43,16 @@ class Tape:
         if self._stop.is_set():
             raise _Abandoned
         columns = dict(fields or {})
-        self._entries.append(lambda recorder: recorder.show(view, duration, trial_type, columns))
+        self._keep(lambda recorder: recorder.show(view, duration, trial_type, columns))
 
     def mark(self, trial_type: str, time: float, fields: Fields) -> None:
         """Keep a response for later. Its time counts from the view's onset."""
-        self._entries.append(lambda recorder: recorder.mark(trial_type, recorder.onset + time, fields))
+        self._keep(lambda recorder: recorder.mark(trial_type, recorder.onset + time, fields))
 
     def repeat(self, recorder: Recorder) -> None:
         """Show and record all that was kept, in order."""
-        for entry in self._entries:
+        for agent, entry in self._entries:
+            recorder.observe(agent)
             entry(recorder)
 
 

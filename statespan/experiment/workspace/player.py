@@ -46,6 +46,7 @@ class Player:
         responder = self.responder
         if isinstance(responder, AgentResponder):
             responder = responder.for_episode(episode.number, episode.seed)
+            recorder.observe(responder.agent)
         loop = EpisodeLoop(self._protocol, episode, responder, recorder, self._yoked(episode))
         if episode.policy == "commit":
             self._quotas[episode.number] = loop.quotas

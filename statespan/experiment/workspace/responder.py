@@ -61,6 +61,9 @@ class Recorder(Protocol):
     def mark(self, trial_type: str, time: float, fields: Fields) -> None:
         """As `Timeline.mark`."""
 
+    def observe(self, agent: object) -> None:
+        """As `Timeline.observe`."""
+
 
 class Agent(Protocol):
     """The least that an agent can do. Whatever it returns is checked."""
