@@ -152,7 +152,11 @@ class LiveVisit:
             raise StateSpanError(
                 f"The debrief has {most} answers. List as many keys.options, or set keys.cursor."
             )
-        files = self.study.call_log_path(self.visit), self.study.weights_path(self.visit)
+        files = (
+            self.study.call_log_path(self.visit),
+            self.study.weights_path(self.visit),
+            self.study.instructions,
+        )
         choice = self.agent and AgentChoice(self.agent, self.endpoint, *files)
         agent = task.agent(choice) if choice else None
         if choice and (cost := task.cost(choice, 1)):

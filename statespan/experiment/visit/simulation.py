@@ -46,9 +46,9 @@ class Simulation:
     endpoint: str | None = field(default=None, repr=False)
 
     def choice(self, visit: Visit) -> AgentChoice:
-        """Return the agent, with the files for this visit's calls and weights."""
-        study = self.study
-        return AgentChoice(self.agent, self.endpoint, study.call_log_path(visit), study.weights_path(visit))
+        """Return the agent, with the files for this visit's calls and weights, and the study's texts."""
+        files = self.study.call_log_path(visit), self.study.weights_path(visit), self.study.instructions
+        return AgentChoice(self.agent, self.endpoint, *files)
 
     def __call__(self, plan: PlannedVisit) -> None:
         """Simulate a visit. Its journal gets its name last, so a visit that was cut short is done again."""
