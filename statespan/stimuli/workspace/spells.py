@@ -33,6 +33,6 @@ def change_of(turn: Turn) -> int:
     return sum(fact.time == turn.time for chain in turn.chains for fact in chain)
 
 
-def forecast_of(turn: Turn, levels: Sequence[int]) -> Forecast:
-    """Return the cue for a turn, in a regime that replaces these numbers of facts."""
-    return "hectic" if change_of(turn) > mean(levels) else "calm"
+def forecast_of(change: int, levels: Sequence[int]) -> Forecast:
+    """Return the cue for a block that replaces `change` facts, in a regime with these levels."""
+    return "hectic" if change > mean(levels) else "calm"
