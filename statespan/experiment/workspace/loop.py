@@ -17,6 +17,7 @@ from statespan.protocols.workspace.schema import WorkspaceProtocol
 from statespan.stimuli.workspace import views
 from statespan.stimuli.workspace.facts import TOKENS_PER_CARD, WORD, Fact, ids, write_cards
 from statespan.stimuli.workspace.schedule import Episode
+from statespan.stimuli.workspace.spells import change_of, forecast_of
 from statespan.stimuli.workspace.world import Question, Turn, World
 
 WORDS_PER_SENTENCE = 3
@@ -100,7 +101,7 @@ class EpisodeLoop:
     def _transition(self, turn: Turn, shows_goal: bool = True, returning: bool = False) -> dict[str, object]:
         self._common["step"], before, old_goal = turn.time, self.held, self.brief.goal
         self.responder.confide(turn)
-        keep = None if returning else self._quota(turn.time)
+        keep, asked = (None, {}) if returning else self._quota(turn)
         if (goal := turn.goal if shows_goal else ()) != old_goal:
             self.brief = replace(self.brief, goal=goal)
         shown: dict[str, object] = {
@@ -111,7 +112,7 @@ class EpisodeLoop:
         shown["restored"] = ids(turn.block) if returning else ""
         chosen = self._rank(turn, keep, shown) if self.summary is None else self._summarise(turn, keep, shown)
         self._tally["failed_steps"] += bool(chosen.get("failure"))
-        measures = self.evaluator.transition(before, turn, self.held) | chosen
+        measures = self.evaluator.transition(before, turn, self.held) | chosen | asked
         measures |= {"goal_overlap": jaccard(old_goal, goal), "failed": int(bool(chosen.get("failure")))}
         measures |= {"held": ids(self.held), "carried_tokens": self._carried_tokens()}
         outcome = views.Outcome(self.brief, turn.time, self.held if self.summary is None else (), self._plain)
@@ -123,16 +124,27 @@ class EpisodeLoop:
             return len(WORD.findall(self.summary))
         return len(self.held) * (WORDS_PER_SENTENCE if self._plain else TOKENS_PER_CARD)
 
-    def _quota(self, time: int) -> int | None:
-        if self.episode.policy == "yoked":
-            return next(self._yoked)
-        if self.episode.policy != "commit":
-            return self.episode.keep
+    def _quota(self, turn: Turn) -> tuple[int | None, dict[str, object]]:
+        """Return the quota that holds, and the columns on any that was asked for."""
+        policy, adaptive = self.episode.policy, self.protocol.adaptive
+        imposed = next(self._yoked) if policy == "yoked" else self.episode.keep
+        always = bool(adaptive and adaptive.always_ask)
+        if policy != "commit" and not (always and self.episode.phase == "main"):
+            return imposed, {}
         options = tuple(sorted(map(self.protocol.slots, self.protocol.design.overlaps)))
-        view = views.Commit(self.brief, time, self.held, self.protocol.harness.capacity, options)
-        quota, _ = self._ask(view, "commit", {}, harness.checked_quota, lambda quota: {"quota": quota})
-        self.quotas.append(middle(options) if quota is None else quota)
-        return self.quotas[-1]
+        regime = self.protocol.known_regimes[str(self.episode.labels["regime"])]
+        cue = forecast_of(change_of(turn), regime.replaced) if regime.cue else None
+        view = views.Commit(
+            self.brief, turn.time, self.held, self.protocol.harness.capacity, options, cue, binding=not always
+        )
+        chosen, _ = self._ask(
+            view, "commit", {"cue": cue}, harness.checked_quota, lambda quota: {"quota": quota}
+        )
+        asked: dict[str, object] = {"cue": cue, "chosen_quota": chosen}
+        if policy != "commit":
+            return imposed, asked
+        self.quotas.append(middle(options) if chosen is None else chosen)
+        return self.quotas[-1], asked
 
     def _rank(self, turn: Turn, keep: int | None, shown: dict[str, object]) -> dict[str, object]:
         on_view, settings = self.held + turn.block, self.protocol.harness
@@ -216,7 +228,7 @@ class EpisodeLoop:
         }
         self._ask(query, "query", asked, harness.checked_answer, score)
         self._won = bool(scores["proof_valid"])
-        if self.episode.phase == "practice":
+        if self.episode.phase == "practice" or self.protocol.feedback.after_answers:
             verdict = "right" if self._won else "unproven" if scores["correct"] else "wrong"
             proof = tuple(fact.id for fact in question.proof if fact in self.held)
             feedback = views.Feedback(self.brief, time, query, question.answer, proof, verdict)

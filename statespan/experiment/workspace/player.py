@@ -27,7 +27,8 @@ class Player:
         self._ahead: Lookahead | None = None
         self._quotas: dict[int, list[int]] = {}
         for event in earlier:
-            if event.marker.trial_type == "commit_response" and "quota" in event.marker.fields:
+            # The choice has the quota that held, even where the reply that should have set it failed.
+            if event.marker.trial_type == "choice" and "quota" in event.marker.fields:
                 self._quotas.setdefault(event.attempt.episode, []).append(
                     cast(int, event.marker.fields["quota"])
                 )
@@ -53,12 +54,18 @@ class Player:
         return loop.play(), loop.quotas
 
     def _yoked(self, episode: Episode) -> list[int]:
-        """Return the quotas of the same world's `commit` episode, shuffled so that they fit no period."""
+        """Return the quotas of the twin `commit` episode, out of step with this one's world.
+
+        In another world they keep their order, so that going by the day gains as much here as there. In the same
+        world they are shuffled.
+        """
         if episode.yoked_to is None or self._protocol.adaptive is None:
             return []
         under_way = self._ahead.quotas(episode.yoked_to) if self._ahead else None
         chosen = under_way or self._quotas.get(episode.yoked_to)
         # An interrupted episode leaves too few, or none.
         chosen = chosen or [self._protocol.slots(self._protocol.adaptive.best_fixed)]
-        rng = np.random.default_rng([episode.seed, episode.count("sample")])
-        return list(map(int, rng.permutation(np.resize(chosen, len(episode.world.turns)))))
+        quotas = np.resize(chosen, len(episode.world.turns))
+        if not self._protocol.adaptive.fresh_worlds:
+            quotas = np.random.default_rng([episode.seed, episode.count("sample")]).permutation(quotas)
+        return list(map(int, quotas))

@@ -86,7 +86,8 @@ def make_board(view: views.View, wording: Wording) -> Board:
         case views.Commit():
             texts = [say("quota", keep=keep, admit=view.capacity - keep) for keep in view.options]
             quotas = tuple(Item(str(keep), text=text) for keep, text in zip(view.options, texts, strict=True))
-            return board(say("commit"), cards("held", view.held), Group(say("quotas"), quotas, 1, 1))
+            heading = say(f"commit_{view.cue}" if view.cue else "commit")
+            return board(heading, cards("held", view.held), Group(say("quotas"), quotas, 1, 1))
         case views.Search():
             kinds = {fact.subject: fact.subject_kind for fact in view.held}
             names = tuple(Item(name, kind=kinds.get(name, view.brief.kinds[0])) for name in view.options)

@@ -19,11 +19,12 @@ from statespan.stimuli.workspace.board import (
     word,
 )
 from statespan.stimuli.workspace.facts import Fact
-from statespan.stimuli.workspace.views import Brief
+from statespan.stimuli.workspace.views import Brief, Commit
 
 BACKGROUND, PANEL, CARD, INK, FAINT = "#808080", "#d4d4d4", "#fafafa", "#111111", "#555555"
 # Colour only helps the eye to find an entity again. The name alone identifies it.
 BADGES = ("#0072B2", "#D55E00", "#007A59", "#B0568C", "#9A6B00", "#2F8FC4", "#5E3C99", "#8C2D19")
+CUES = {"calm": "#005A8C", "hectic": "#A63A00"}  # behind the words of the forecast
 ICONS = {
     **{"person": "☻", "town": "⌂", "guild": "⚑", "sample": "⚗", "vault": "▣", "key": "⚷", "job": "⚒"},
     **{"step": "➤", "alarm": "♫", "detector": "◉", "fuse": "⚡", "letter": "✉", "crate": "▦", "dock": "⚓"},
@@ -132,6 +133,8 @@ def draw_board(
     """`labels` name the keys of a column's rows, and `buttons` those of undo and done."""
     canvas, boxes = Canvas(width, height, wording), lay_out(board, width, height)
     _draw_brief(canvas, board, wording)
+    if isinstance(board.view, Commit) and board.view.cue:
+        canvas.panel(Box(0.01 * width, 0.156 * height, 0.98 * width, 0.058 * height), CUES[board.view.cue])
     canvas.text(width / 2, 0.185 * height, board.heading, 0.034 * height, 0.96 * width, "white", bold=True)
     for group, place in zip(board.groups, title_places(board, boxes), strict=True):
         if not (board.asks and group.open):  # the window writes these, with a count

@@ -9,6 +9,8 @@ from statespan.errors import StateSpanError
 from statespan.experiment.workspace.agents.rankers import Reasoner, beliefs, follow
 from statespan.stimuli.workspace.views import Commit
 
+UNKNOWN = 0.5
+
 
 class Estimates(NamedTuple):
     """Each is 0 to 1, and comes from the goal and the held cards alone."""
@@ -38,7 +40,8 @@ def estimate(view: Commit) -> Estimates:
 class Adaptive(Reasoner):
     """Ranks as the reasoner, and keeps sigmoid(b0 + bh H - bv V - bq Q + bg G + bu U) of the slots.
 
-    The weights were fitted on development seeds, by `python benchmarks/controller.py`.
+    Its weights are those of 0.1.0, which were fitted with free signs to worlds that switch without warning. It
+    takes no notice of a cue. They stay as they are, so that stored studies can be played again.
     """
 
     def __init__(
@@ -57,8 +60,39 @@ class Adaptive(Reasoner):
         super().__init__(rng, sigma)
         self.bias, self.weights = b0, (bh, -bv, -bq, bg, bu)
 
+    def inputs(self, view: Commit) -> Estimates:
+        """Return what the weights apply to."""
+        return estimate(view)
+
     def commit(self, view: Commit) -> int:
         """Return the quota that is nearest to the controller's target."""
-        drive = self.bias + sum(w * x for w, x in zip(self.weights, estimate(view), strict=True))
+        drive = self.bias + sum(w * x for w, x in zip(self.weights, self.inputs(view), strict=True))
         target = view.capacity / (1 + math.exp(-drive))
         return min(view.options, key=lambda keep: abs(keep - target))
+
+
+class Controller(Adaptive):
+    """Equation 11 with the paper's signs. A cue, where there is one, takes the place of its estimate of volatility.
+
+    The weights were fitted on development seeds, by `python benchmarks/controller.py`.
+    """
+
+    def __init__(
+        self,
+        rng: Generator,
+        sigma: float = 0.25,
+        b0: float = 1,
+        bh: float = 0,
+        bv: float = 2,
+        bq: float = 0,
+        bg: float = 0,
+        bu: float = 0,
+    ) -> None:
+        super().__init__(rng, sigma, b0, bh, bv, bq, bg, bu)
+
+    def inputs(self, view: Commit) -> Estimates:
+        """Return the estimates. Before the first block, the cards' ages say nothing."""
+        found = estimate(view)
+        if view.time == 1:
+            found = found._replace(horizon=UNKNOWN, volatility=UNKNOWN, goal_stability=UNKNOWN)
+        return found._replace(volatility=float(view.cue == "hectic")) if view.cue else found
