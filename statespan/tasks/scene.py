@@ -13,9 +13,11 @@ from statespan.experiment.scene.agent_responder import AgentResponder
 from statespan.experiment.scene.agents import BUILT_IN
 from statespan.experiment.scene.language_model import SceneModel, scene_cost
 from statespan.experiment.scene.loop import EpisodeLoop, Responder, with_due_calibration
+from statespan.experiment.scene.network.seating import SeatedNetwork, network_cost, seat_network
 from statespan.experiment.task import Audit, Drawing
 from statespan.plugin import Protocol, Screens, Task, Timeline, Window, Wording
 from statespan.protocols.catalogue import BUILT_IN_FOLDER
+from statespan.protocols.network import is_network
 from statespan.protocols.preprocessing import Preprocessing
 from statespan.protocols.scene.columns import COLUMNS
 from statespan.protocols.scene.schema import SceneProtocol
@@ -78,21 +80,25 @@ class SceneTask(Task[SceneProtocol, Episode, Responder | SceneModel]):
         return audit
 
     def agent(self, choice: AgentChoice) -> Responder | SceneModel:
-        """Return a built-in agent, a user's, or a language model, as a responder."""
+        """Return a built-in agent, a user's, a network or a language model, as a responder."""
         if choice.name.startswith(AGENT_PREFIX):
             return SceneModel(choice, self.protocol, self.seed)
+        if is_network(choice.name):
+            return AgentResponder(seat_network(choice, self.protocol, self.seed))
         return AgentResponder(build_agent(choice.name, BUILT_IN, self.agent_methods, self.seed))
 
     def prepare(self, responder: Responder | SceneModel) -> None:
-        """Make a language model's calls, several episodes at once."""
+        """Make a language model's calls, several episodes at once, or train a network."""
         if isinstance(responder, SceneModel):
             responder.call_ahead(self.episodes)
+        elif isinstance(responder, AgentResponder) and isinstance(responder.agent, SeatedNetwork):
+            responder.agent.prepare()
 
     def cost(self, choice: AgentChoice, n_visits: int) -> str | None:
-        """Return what a language model's calls will cost."""
+        """Return what a language model's calls will cost, or how many networks will be trained."""
         if choice.name.startswith(AGENT_PREFIX):
             return scene_cost(self.protocol, self.seed, self.episodes, n_visits)
-        return None
+        return network_cost(choice.name, n_visits) if is_network(choice.name) else None
 
     def screens(self, window: Window, wording: Wording) -> Screens:
         """Build the stimuli."""

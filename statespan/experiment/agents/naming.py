@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from statespan.errors import StateSpanError, suggest
+from statespan.protocols.network import is_network
 from statespan.protocols.references import load_class
 
 Agent = TypeVar("Agent")
@@ -20,7 +21,7 @@ Agent = TypeVar("Agent")
 class AgentChoice:
     """The agent that a command asks for."""
 
-    name: str  # a built-in name with any parameters, "llm:MODEL" or "package.module:Class"
+    name: str  # a built-in name with any parameters, "network:FILE", "llm:MODEL" or "package.module:Class"
     endpoint: str | None = None
     call_log: Path | None = None  # where a language model's calls for this visit are kept
     weights: Path | None = None  # where a network's weights for this visit are kept
@@ -41,10 +42,12 @@ def build_agent(
     head, _, tail = name.partition(":")
     if head in built_in and (not tail or "=" in tail):
         return built_in[head](rng, **_parameters(name, tail, built_in[head]))
+    if is_network(name):
+        raise StateSpanError("The agent `network` plays only the scene task. Choose a scene protocol.")
     if not tail:
         raise StateSpanError(
             f"This task has no agent '{name}'. {suggest(name, built_in)} "
-            "Others are named llm:MODEL or package.module:Class."
+            "Others are named llm:MODEL, hf:MODEL, package.module:Class or, in the scene task, network."
         )
     return _users_class(name, methods)(rng)
 
