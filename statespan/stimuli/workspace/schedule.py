@@ -18,6 +18,7 @@ from statespan.stimuli.workspace.builder import Builder
 from statespan.stimuli.workspace.fresh import own_seed, world_seed
 from statespan.stimuli.workspace.imposed import ablated_world, matched_world, synergy_world
 from statespan.stimuli.workspace.names import Names
+from statespan.stimuli.workspace.questions import asked_anew
 from statespan.stimuli.workspace.streams import interrupted_world, job_world, spell_world, standing_world
 from statespan.stimuli.workspace.world import Rejected, World, verify
 
@@ -133,6 +134,9 @@ def make_schedule(protocol: WorkspaceProtocol, seed: int) -> Schedule:
             drawn_from = world_seed(protocol, seed, showing.seed, showing.regime, cell, showing.sample)
             named = own_seed(protocol, seed, showing.seed)
         world, rejections[recipe, drawn_from, plan] = make_world(recipe, drawn_from, plan, showing.naming)
+        if recipe.hidden_question and not protocol.ablation:  # whose branches are cut to fit one question
+            place = content_hash([drawn_from, showing.regime, vars(cell), showing.sample])
+            world = asked_anew(world, np.random.default_rng(int(place, 16)))
         keep = None if cell.overlap is None else protocol.slots(cell.overlap)
         labels = _labels(protocol, showing.regime, recipe, showing.seed, world, keep)
         labels |= {"seed": named, "sample": showing.sample, **cell.labels, **world.labels}

@@ -64,22 +64,17 @@ def test_the_principal_regimes_are_matched_and_a_mismatch_is_reported():
     audit = WorkspaceTask(protocol(design={"seeds": 12}), 1).audit()
     rows = list(audit.facts["matching"].values())
     assert not audit.warnings and [row["critical_per_block"] for row in rows] == [1, 3, 5]
-    for name in (
-        "length",
-        "propositions",
-        "depth",
-        "distractor_density",
-        "tokens",
-        "link_share",
-        "supersessions",
-    ):
+    for name in ("length", "propositions", "depth", "distractor_density", "tokens", "link_share"):
         assert len({row[name] for row in rows}) == 1
+    # A third of the volatile worlds end by superseding two more.
+    assert [row["supersessions"] for row in rows] == [18, 18, pytest.approx(18.67, abs=0.5)]
     longer = WorkspaceTask(protocol(regimes={"stable": {"replaced": 1, "block": 12}}), 1).audit()
     assert any("propositions" in warning for warning in longer.warnings)
 
 
 def test_drafts_that_need_no_memory_are_rejected_and_counted():
-    settings = protocol(design={"regimes": ["wild"], "seeds": 20}, regimes={"wild": {"invalidation": 0.8}})
+    wild = {"design": {"regimes": ["wild"], "seeds": 20}, "regimes": {"wild": {"invalidation": 0.8}}}
+    settings = protocol(world={"hidden_question": False}, **wild)
     task = WorkspaceTask(settings, 1)
     assert task.audit().facts["rejected"] > 5
     assert all(e.world.turns[-1].question.proof[0].time < 6 for e in task.episodes)
@@ -175,7 +170,8 @@ def test_a_reversed_cue_has_the_same_pairs_and_the_other_answer():
 
 
 def test_a_job_is_asked_about_after_its_horizon():
-    for episode in make_schedule(small("horizon-surface"), 0).episodes:
+    settings = protocol("horizon-surface", design={"seeds": 1}, world={"hidden_question": False})
+    for episode in make_schedule(settings, 0).episodes:
         asked = [turn for turn in episode.world.turns if turn.question]
         assert len(asked) == 6 - episode.labels["horizon"]
         assert {turn.time - turn.question.proof[0].time for turn in asked} == {episode.labels["horizon"]}

@@ -1,0 +1,33 @@
+"""Questions that cannot be foreseen: a world is fit for each of them, and one is drawn when it is shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from numpy.random import Generator
+
+from statespan.stimuli.draws import pick
+from statespan.stimuli.workspace.facts import Fact
+from statespan.stimuli.workspace.world import Chain, Question, Turn, World
+
+
+@dataclass(frozen=True)
+class OpenTurn(Turn):
+    """A turn that ends in any one of `possible`, each as likely as the others."""
+
+    possible: tuple[Question, ...] = ()
+
+
+def open_turn(
+    rng: Generator, time: int, block: tuple[Fact, ...], chains: Sequence[Chain], possible: Sequence[Question]
+) -> OpenTurn:
+    """Return a turn that asks one of the possible questions."""
+    return OpenTurn(time, block, tuple(chains), pick(rng, possible), tuple(possible))
+
+
+def asked_anew(world: World, rng: Generator) -> World:
+    """Return the world with its questions drawn again, so that no earlier showing of it gives them away."""
+    turns = tuple(
+        replace(turn, question=pick(rng, turn.possible)) if isinstance(turn, OpenTurn) else turn
+        for turn in world.turns
+    )
+    return replace(world, turns=turns, aside=world.aside and asked_anew(world.aside, rng))
