@@ -15,9 +15,13 @@ from statespan.dataset.study.folder import Study
 from statespan.dataset.study.journal import read_journal
 from statespan.dataset.study.runs import find_runs
 from statespan.errors import StateSpanError
+from statespan.experiment.agents.naming import AgentChoice
 from statespan.experiment.scene.agent_responder import AgentResponder
 from statespan.experiment.states import Snapshot, StateRecorder, StatesInMemory
+from statespan.experiment.task import make_task
+from statespan.experiment.visit.offline import play_with_states
 from statespan.hardware.simulated.head.memory import remembered
+from statespan.protocols.catalogue import find_protocol, read_protocol
 from tests.driver import QUICK_TIMING
 from tests.state_agents import Player
 
@@ -236,3 +240,13 @@ def test_a_remembered_vector_points_to_state_vector(array):
 def test_a_simulated_head_names_a_pair_that_is_no_binding():
     with pytest.raises(StateSpanError, match=r"\(0, 250\)"):
         remembered({"remembered": "0:250"})
+
+
+@pytest.mark.parametrize("agent", ["Counter", "CounterOfEpisodes"])
+def test_the_workspace_task_keeps_states_also_of_episodes_played_at_once(agent):
+    task = make_task(read_protocol(find_protocol("workspace-smoke")), 1)
+    events, states = play_with_states(task, task.agent(AgentChoice(f"tests.state_agents:{agent}")))
+    ranked = events.ranking.notna().shift(-1, fill_value=False)  # the transition that follows names it
+    apart = agent == "CounterOfEpisodes"
+    assert ranked.any() and np.array_equal(states[:, 0], ranked.groupby(events.episode * apart).cumsum())
+    assert np.array_equal(states[:, 1], events.episode * apart)

@@ -10,6 +10,7 @@ from statespan.dataset.study.journal import read_header
 from statespan.dataset.study.runs import headers_without_journal
 from statespan.dataset.study.unfinished import unfinished_change
 from statespan.errors import StateSpanError
+from statespan.experiment.agents.naming import AgentChoice
 
 # A multiple of every number up to 8, so that adding it leaves any counterbalancing as it is.
 BLOCK = 840 * 1190
@@ -35,6 +36,17 @@ class PlannedVisit:
 
     visit: Visit
     seed: int
+
+
+def agent_choice(name: str, endpoint: str | None, study: Study, visit: Visit) -> AgentChoice:
+    """Return an agent with the study's files that it may need in this visit."""
+    return AgentChoice(
+        name,
+        endpoint,
+        call_log=study.call_log_path(visit),
+        weights=study.weights_path(visit),
+        instructions=study.instructions,
+    )
 
 
 def id_stem(agent: str) -> str:

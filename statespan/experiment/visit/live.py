@@ -16,11 +16,12 @@ from statespan.dataset.study.rig_used import rig_used
 from statespan.dataset.study.runs import find_runs
 from statespan.dataset.study.states import SittingStates, read_sitting_states
 from statespan.errors import StateSpanError
-from statespan.experiment.agents.naming import AgentChoice, agent_seed
+from statespan.experiment.agents.naming import agent_seed
 from statespan.experiment.states import StateRecorder
 from statespan.experiment.task import PlayableTask
 from statespan.experiment.timeline import Timeline
 from statespan.experiment.visit.admission import VisitRequest, admit_again, admit_new
+from statespan.experiment.visit.cohort import agent_choice
 from statespan.experiment.visit.computer import StimulusComputer, WindowPresenter, open_devices
 from statespan.experiment.visit.course import VisitCourse
 from statespan.experiment.visit.messages import MessageScreens, Stopped
@@ -152,12 +153,7 @@ class LiveVisit:
             raise StateSpanError(
                 f"The debrief has {most} answers. List as many keys.options, or set keys.cursor."
             )
-        files = (
-            self.study.call_log_path(self.visit),
-            self.study.weights_path(self.visit),
-            self.study.instructions,
-        )
-        choice = self.agent and AgentChoice(self.agent, self.endpoint, *files)
+        choice = self.agent and agent_choice(self.agent, self.endpoint, self.study, self.visit)
         agent = task.agent(choice) if choice else None
         if choice and (cost := task.cost(choice, 1)):
             self.report(cost)

@@ -16,7 +16,7 @@ from statespan.dataset.study.states import SittingStates
 from statespan.errors import StateSpanError
 from statespan.experiment.agents.naming import AgentChoice, agent_seed
 from statespan.experiment.task import PlayableTask, make_task
-from statespan.experiment.visit.cohort import UNFINISHED, PlannedVisit
+from statespan.experiment.visit.cohort import UNFINISHED, PlannedVisit, agent_choice
 from statespan.experiment.visit.offline import make_header, play_virtually, virtual_sitting
 from statespan.protocols.base import Protocol
 from statespan.protocols.simulation import Truth, settings_of
@@ -47,8 +47,7 @@ class Simulation:
 
     def choice(self, visit: Visit) -> AgentChoice:
         """Return the agent, with the files for this visit's calls and weights, and the study's texts."""
-        files = self.study.call_log_path(visit), self.study.weights_path(visit), self.study.instructions
-        return AgentChoice(self.agent, self.endpoint, *files)
+        return agent_choice(self.agent, self.endpoint, self.study, visit)
 
     def __call__(self, plan: PlannedVisit) -> None:
         """Simulate a visit. Its journal gets its name last, so a visit that was cut short is done again."""
