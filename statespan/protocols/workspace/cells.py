@@ -219,6 +219,9 @@ def _experiment_obstacle(protocol: WorkspaceSettings) -> str | None:
         return "[ablation] needs a slot for a distractor. Raise harness.capacity."
     if protocol.interruption and protocol.interruption.after >= world.transitions:
         return "nothing would follow the return. Keep interruption.after below world.transitions."
+    spells = any(protocol.known_regimes[name].spell for name in design.regimes or ())
+    if spells and (protocol.ablation or protocol.interruption):
+        return f"[{protocol.experiment}] has no spells. Use regimes without `spell`."
     if protocol.synergy and (
         (world.depth, world.transitions, world.block) != (SYNERGY_DEPTH, 1, 2)
         or capacity < SYNERGY_SLOTS
