@@ -42,10 +42,19 @@ def _episodes(design: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
         transitions[list(AVERAGED)].mean(),
         transitions[list(SUMMED)].sum(),
     ]
+    if "retrievals" in events:
+        parts += _times(events)
     episodes = design.join(pd.concat(parts, axis=1), on="episode").reset_index(drop=True)
     counts = [*SCORES, "transitions", "queries"]
     episodes[counts] = episodes[counts].fillna(0).astype(int)
     return episodes
+
+
+def _times(events: pd.DataFrame) -> list[pd.Series]:
+    """Return the seconds that all an episode's replies took, and those at the archive alone."""
+    replies = events[events.trial_type.str.endswith("response")]
+    spans = {"episode_time": replies, "retrieval_time": replies[replies.trial_type == "search_response"]}
+    return [own.groupby("episode").response_time.sum().rename(name) for name, own in spans.items()]
 
 
 def _steps(design: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The exploratory experiments: each condition of `interruption` and `controls` against the bounded workspace."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from statespan.analysis.workspace.hypotheses.evidence import FEW_WORLDS, failure
 from statespan.analysis.workspace.samples import Sample
 
 REFERENCE = "workspace"
+FLOORS = ("no-carryover", "goal", "none")
 COLUMNS = ["measure", "condition", "mean", "workspace", "difference", "low", "high", "p"]
 
 
@@ -40,12 +42,14 @@ COMPARISONS = {
 }
 
 
-def at_best_overlap(episodes: pd.DataFrame) -> pd.DataFrame:
+def at_best_overlap(
+    episodes: pd.DataFrame, score: str = "correct", within: Sequence[str] = ("condition", "regime")
+) -> pd.DataFrame:
     """Keep a condition that was played at several overlaps at its regime's best, as judged on the other seeds."""
     kept = []
-    for _, own in episodes.groupby(["condition", "regime"], dropna=False, sort=False):
+    for _, own in episodes.groupby(list(within), dropna=False, sort=False):
         if own.overlap.nunique() > 1:
-            cells = own.groupby(["seed", "overlap"]).correct.mean().unstack("overlap")
+            cells = own.groupby(["seed", "overlap"])[score].mean().unstack("overlap")
             others = (cells.sum() - cells.fillna(0)) / (cells.count() - cells.notna())
             own = own[own.overlap == own.seed.map(others.fillna(-1).idxmax(axis=1))]
         kept.append(own)
@@ -114,6 +118,8 @@ def _verdict(table: pd.DataFrame, sample: Sample) -> tuple[str, str]:
     )
     reason = f"Exploratory. With the workspace {accuracy.workspace.iloc[0]:.0%} of answers are right. "
     reason += f"The other conditions differ from that, in percentage points: {listed}."
+    if floors := [name for name in accuracy.condition if name in FLOORS]:
+        reason += f" No proof can be held in {' or '.join(floors)}, so that loss is there by construction."
     if few := too_few_shared_seeds(sample.episodes):
         return "inconclusive", f"{reason} {FEW_WORLDS.format(few)}"
     if len(differing):
