@@ -24,7 +24,8 @@ class WorkspaceAudit:
 
     def __init__(self, protocol: WorkspaceProtocol, seed: int, events: Sequence[Event]) -> None:
         self._labels = Labels(protocol.llm, seed)
-        self._searches = protocol.controls.searches if protocol.controls else 0
+        searching = protocol.controls or protocol.interruption
+        self._searches = searching.searches if searching else 0
         self._budget = protocol.harness.capacity * TOKENS_PER_CARD
         # Those of every episode, so that what is carried over from another one is found too.
         cards = {card for event in events for card in cards_of(dict(event.marker.fields))}
@@ -51,11 +52,15 @@ class WorkspaceAudit:
                 written = " ".join(WORD.findall((call.reply_object() or {}).get("summary", "")))
 
     def _quotes(self, line: str, written: str) -> bool:
-        """Tell whether a line is the model's own last summary, within the budget. A cut may split a word."""
+        """Tell whether a line is the model's own last summary, within the budget.
+
+        The quota may take clauses out, and the budget may split the last word.
+        """
         with suppress(ValueError):
             if line.startswith('"'):
-                words = WORD.findall(json.loads(line))
-                return len(words) <= self._budget and written.startswith(" ".join(words[:-1]))
+                *clauses, last = map(WORD.findall, re.split("[.;]", json.loads(line)))
+                within = sum(map(len, [*clauses, last])) <= self._budget
+                return within and all(" ".join(words) in written for words in [*clauses, last[:-1]])
         return False
 
     def _check(

@@ -5,7 +5,7 @@ stays out, unless the episode's condition brings it back by design.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from statespan.dataset.study.calls import Place
@@ -47,9 +47,9 @@ class EpisodeTracker:
         self._attempt, self._searches = events[0].attempt, searches
         self._rows = [row for event in events for row in event.marker.rows()]
         self._condition = (self._rows[0].get("experiment"), self._rows[0].get("condition"))
-        self._first_summary = (
-            frozenset(cards_of(self._rows[0])) if self._condition == ("controls", "summary") else None
-        )
+        in_summary = self._condition == ("controls", "summary") or self._rows[0].get("memory") == "summary"
+        self._first_summary = frozenset(cards_of(self._rows[0])) if in_summary else None
+        self._found: set[Card] = set()  # by look-ups on the return from an interruption
         self._shown: set[Card] = set()
         self._held: set[Card] = set()
         self._block: set[Card] = set()
@@ -72,6 +72,11 @@ class EpisodeTracker:
                     self._held = _among(self._held | self._new(row), row, "held")
                 case "commit_response":
                     yield self._allow(row, "commit")
+                case "search_response" if self._condition == ("interruption", "retrieval"):
+                    allowed = self._allow(row, "search", self._searches)
+                    yield replace(allowed, cards=frozenset(self._found))
+                    self._searches -= 1
+                    self._found |= self._retrieved(row)
                 case "search_response":
                     yield self._allow(row, "search", self._searches)
                     self._searches -= 1
@@ -86,12 +91,13 @@ class EpisodeTracker:
 
     def _reinstated(self, row: Row) -> set[Card]:
         if not self._may_reinstate or "aside" in row:
-            return set()
+            found, self._found = self._found, set()
+            return found
         self._may_reinstate = False
         return _among(self._shown, row, "restored")
 
     def _retrieved(self, row: Row) -> set[Card]:
-        if self._condition != ("controls", "retrieval"):
+        if self._condition[1] != "retrieval":
             return set()
         return {card for card in _among(self._shown, row, "restored") if card.object == row.get("searched")}
 

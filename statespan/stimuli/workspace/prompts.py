@@ -33,11 +33,15 @@ class WorkspacePrompts:
                 return self._prompt("commit", view.brief, parts, record(keep=one_of(map(int, view.options))))
             case Notes():
                 parts = [self._summary(view.summary), self._facts("incoming", view.incoming, time=view.time)]
+                if view.quota:
+                    parts.append(self._words.say("summary_quota", keep=view.quota[0], admit=view.quota[1]))
                 parts.append(self._words.say("summarise", budget=view.budget))
                 return self._prompt("summarise", view.brief, parts, record(summary={"type": "string"}))
             case Search():
                 options = [*self.entities(view.options), NO_SEARCH]
                 parts = [self._facts("held", view.held), self._question(view)]
+                if view.returning:
+                    parts.append(self._words.say("search_on_return"))
                 parts.append(self._words.say("search", left=view.left, options=quoted(options)))
                 return self._prompt("search", view.brief, parts, record(look_up=one_of(options)))
             case Query():

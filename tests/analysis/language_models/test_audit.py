@@ -42,6 +42,9 @@ EXPERIMENTS = {
     + 'depth = 4\nblock = 2\n[synergy]\nitems = ["reversal"]\nremovals = ["none"]',
     "interruption": ONE_CELL + "[interruption]\nafter = 2\nlength = 1",
     "controls": ONE_CELL + "[controls]",
+    "look-ups-on-return": ONE_CELL + '[interruption]\nafter = 2\nlength = 1\nconditions = ["retrieval"]',
+    "matched-summary": ONE_CELL + '[controls]\nsummary = "matched"\nconditions = ["summary"]',
+    "summary-ablation": ONE_CELL.replace("hybrid", "stable") + "[ablation]\nlags = [1]\nsummary = true",
     "scene": SCENE + "[localiser]\nrepeats = 1",
     "scene-places": PLACES,
     "scene-mid-queries": PLACES.replace("places", "gratings"),
@@ -159,8 +162,8 @@ def test_old_facts_are_excused_only_in_the_conditions_that_show_them(server, tmp
 def test_a_summary_that_the_model_did_not_write_is_a_leak(server, tmp_path, cli, monkeypatch):
     honest = EpisodeLoop._summarise
 
-    def helpful(self, turn, shown):
-        outcome = honest(self, turn, shown)
+    def helpful(self, turn, *arguments):
+        outcome = honest(self, turn, *arguments)
         self.summary += " " + harness.sentences(turn.block[:1])
         return outcome | {"summary": self.summary}
 
