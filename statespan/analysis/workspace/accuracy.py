@@ -77,6 +77,9 @@ def _scored(sample: Sample) -> tuple[pd.DataFrame, str, float]:
             return table, "score", 1 / table.queries.mean()
         case "synergy":
             return by_cues_removed(sample.episodes), "hit", 1
+        case "summary-ablation":
+            rows = sample.episodes
+            return rows.assign(condition=rows.memory + " " + rows.condition), "correct", 1
         case "interruption" | "controls":
             return at_best_overlap(sample.episodes), "correct", 1
     return sample.episodes, sample.settings.outcome, 1

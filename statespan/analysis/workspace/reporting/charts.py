@@ -12,7 +12,9 @@ from statespan.analysis.workspace.reporting.panels import panel_grid, regime_ord
 from statespan.analysis.workspace.samples import Sample
 
 CONDITION_LABELS = {"adaptive": "Policy", "synergy": "Cues removed"}
-SCORE_LABELS = {"synergy": "Right update", "interruption": "Right answers", "controls": "Right answers"}
+SCORE_LABELS = {"synergy": "Right update"} | dict.fromkeys(
+    ("interruption", "controls", "summary-ablation"), "Right answers"
+)
 GROUP_COLOURS = COLOURS[:6]  # black and grey are the baselines'
 MARKERS = "osD^v"
 BASELINES = {"oracle": ("black", "--"), "random": (COLOURS[7], ":")}

@@ -13,6 +13,7 @@ from statespan.analysis.workspace.hypotheses.evidence import group_label
 from statespan.analysis.workspace.hypotheses.judging import Judgement, judge_group
 from statespan.analysis.workspace.hypotheses.wording import CLAIMS, describe_inference, describe_test
 from statespan.analysis.workspace.models.fits import Fits, fit_models, pooled_agents
+from statespan.analysis.workspace.reporting.accounts import describe_accounts
 from statespan.analysis.workspace.reporting.protocol import describe_comparison, describe_protocol
 from statespan.analysis.workspace.samples import REFERENCES, Replay, Sample, gather_samples
 
@@ -33,6 +34,7 @@ def analyse_hypotheses(data: StudyData, replay: Replay) -> ReportPart:
         report.extend(_verdicts(group, judged[group], own, synthetic[group]))
     report.findings.sort(key=lambda finding: finding.topic)
     report.extend(_diagnoses(judged, samples, synthetic))
+    report.extend(describe_accounts(samples, judged, synthetic))
     deciding = {each.verdict.protocol for judgements in judged.values() for each in judgements.values()}
     for alike, fits in _fitted(samples, data):
         headline = alike[0].protocol in deciding or alike[0].experiment in COMPARISONS
