@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from statespan.stimuli.draws import pick
 from statespan.stimuli.workspace.facts import Fact
+from statespan.stimuli.workspace.views import Step
 from statespan.stimuli.workspace.world import Chain, Question, Turn, World
 
 
@@ -31,3 +32,19 @@ def asked_anew(world: World, rng: Generator) -> World:
         for turn in world.turns
     )
     return replace(world, turns=turns, aside=world.aside and asked_anew(world.aside, rng))
+
+
+def provable_together(turn: OpenTurn, step: Step) -> set[Fact]:
+    """Return the facts of as many of the possible proofs as are on view and fit the step's quota together."""
+    held, incoming = set(step.held), set(step.incoming)
+    keep, admit = (step.capacity,) * 2 if step.keep is None else (step.keep, step.capacity - step.keep)
+    proofs = [set(question.proof) for question in turn.possible if set(question.proof) <= held | incoming]
+    fitting = []
+    for scarce in (held, incoming):
+        taken: list[set[Fact]] = []
+        for proof in sorted(proofs, key=lambda proof: len(proof & scarce)):
+            facts = proof.union(*taken)
+            if len(facts & held) <= keep and len(facts & incoming) <= admit and len(facts) <= step.capacity:
+                taken.append(proof)
+        fitting.append(taken)
+    return set().union(*max(fitting, key=len))
