@@ -8,7 +8,7 @@ from statespan.experiment.task import Audit
 from statespan.protocols.workspace.cells import DEVELOPMENT_SEEDS, PRINCIPAL_REGIMES
 from statespan.protocols.workspace.schema import WorkspaceProtocol
 from statespan.stimuli.workspace.facts import WORD, write_cards
-from statespan.stimuli.workspace.schedule import Schedule
+from statespan.stimuli.workspace.schedule import Episode, Schedule
 from statespan.stimuli.workspace.world import World
 
 MATCHED = ("length", "entities", "propositions", "vocabulary", "depth", "distractor_density", "tokens")
@@ -69,6 +69,7 @@ def audit_workspace(protocol: WorkspaceProtocol, schedule: Schedule) -> Audit:
     turns = [turn for episode in schedule.episodes for turn in episode.world.turns]
     choices = len(schedule.episodes) + len(turns) + sum(turn.question is not None for turn in turns)
     design = protocol.design
+    choices += sum(map(_detours, schedule.episodes))
     facts: Facts = {
         "experiment": protocol.experiment,
         "runs": design.runs,
@@ -83,6 +84,15 @@ def audit_workspace(protocol: WorkspaceProtocol, schedule: Schedule) -> Audit:
         "minutes": round(choices * SECONDS_PER_CHOICE / 60),
     }
     return Audit(dict(facts), _lines(facts), _warnings(facts))
+
+
+def _detours(episode: Episode) -> int:
+    """Return the screens of an interrupting task and of the return, and the most look-ups that a proof needs."""
+    world = episode.world
+    screens = len(world.aside.turns) + 3 if world.aside else 0  # with its briefing, its query and the return
+    if episode.labels.get("condition") == "retrieval":
+        screens += (episode.count("depth") + 1) * (len(world.brief.goal) if world.aside else 1)
+    return screens
 
 
 def _lines(facts: Facts) -> list[str]:
