@@ -68,6 +68,8 @@ def audit_workspace(protocol: WorkspaceProtocol, schedule: Schedule) -> Audit:
         matching[regime] = {name: round(mean(row[name] for row in rows), 2) for name in rows[0]}
     turns = [turn for episode in schedule.episodes for turn in episode.world.turns]
     choices = len(schedule.episodes) + len(turns) + sum(turn.question is not None for turn in turns)
+    always_asked = protocol.adaptive and protocol.adaptive.always_ask
+    choices += sum(len(e.world.turns) for e in schedule.episodes if always_asked or e.policy == "commit")
     design = protocol.design
     choices += sum(map(_detours, schedule.episodes))
     facts: Facts = {

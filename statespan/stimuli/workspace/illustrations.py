@@ -25,14 +25,17 @@ def illustration(
     (width, height), world = size, example.world
     canvas, turn, question = Canvas(width, height, wording), world.turns[0], world.turns[-1].question
     assert question
-    if name in ("choice", "query"):
+    if name in ("choice", "query", "commit", "forecast"):
         rest = [fact for fact in world.start if fact not in question.proof]
         held = (*rest[len(question.proof) - len(world.start) :], *question.proof)
-        view = (
-            views.Step(world.brief, turn.time, world.start, turn.block, len(world.start), example.keep)
-            if name == "choice"
-            else views.Query(world.brief, world.turns[-1].time, question.about, held, question.options)
-        )
+        capacity = len(world.start)
+        quotas = tuple(range(capacity // 4, capacity * 3 // 4 + 1))
+        view = {
+            "choice": views.Step(world.brief, turn.time, world.start, turn.block, capacity, example.keep),
+            "query": views.Query(world.brief, world.turns[-1].time, question.about, held, question.options),
+            "commit": views.Commit(world.brief, turn.time, world.start, capacity, quotas),
+            "forecast": views.Commit(world.brief, turn.time, world.start, capacity, quotas, "hectic"),
+        }[name]
         screen = draw_board(make_board(view, wording), width, height, wording, labels, buttons)
         small = ImageOps.expand(ImageOps.scale(screen, SMALL, Image.Resampling.LANCZOS), 2, INK)
         canvas.image.paste(small, ((width - small.width) // 2, round(0.02 * height)))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from statespan.experiment.workspace.agents import rankers
-from statespan.experiment.workspace.agents.adaptive import Adaptive
+from statespan.experiment.workspace.agents.adaptive import Adaptive, Controller
 
 BUILT_IN: dict[str, Callable[..., rankers.Ranker | rankers.Guesser]] = {
     "oracle": rankers.Oracle,
@@ -13,6 +13,7 @@ BUILT_IN: dict[str, Callable[..., rankers.Ranker | rankers.Guesser]] = {
     "perseverator": rankers.Perseverator,
     "random": rankers.Random,
     "adaptive": Adaptive,
+    "controller": Controller,
     "additive": rankers.Additive,
     "guesser": rankers.Guesser,
 }
