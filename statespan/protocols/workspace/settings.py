@@ -24,7 +24,16 @@ Counts = Annotated[
     tuple[Annotated[int, Field(ge=0, le=32)], ...],
     BeforeValidator(lambda value: [value] if isinstance(value, int) else value),
 ]
-EXPERIMENTS = ("horizon", "relational_core", "adaptive", "ablation", "synergy", "interruption", "controls")
+EXPERIMENTS = (
+    "horizon",
+    "volatility",
+    "relational_core",
+    "adaptive",
+    "ablation",
+    "synergy",
+    "interruption",
+    "controls",
+)
 
 
 class WorkspaceDesign(Settings):
@@ -102,6 +111,11 @@ class Regime(Settings):
         return self
 
 
+class Volatility(Settings):
+    revised: Annotated[Counts, Distinct] = Field((1, 2, 4), min_length=1, max_length=8)
+    """Chains whose last link is superseded at each transition: a regime for each number."""
+
+
 class Harness(Settings):
     capacity: int = Field(8, ge=2, le=32)
     """Slots in the workspace."""
@@ -147,6 +161,7 @@ class WorkspaceSettings(Protocol):
     timing: Timing = Timing()
     feedback: WorkspaceFeedback = added_later(WorkspaceFeedback())
     horizon: Horizon | None = None
+    volatility: Volatility | None = added_later(None)
     relational_core: RelationalCore | None = None
     adaptive: Adaptive | None = None
     ablation: Ablation | None = None

@@ -19,6 +19,7 @@ from statespan.stimuli.workspace.fresh import own_seed, world_seed
 from statespan.stimuli.workspace.imposed import ablated_world, matched_world, synergy_world
 from statespan.stimuli.workspace.names import Names
 from statespan.stimuli.workspace.questions import asked_anew
+from statespan.stimuli.workspace.revisions import revised_world
 from statespan.stimuli.workspace.streams import interrupted_world, job_world, spell_world, standing_world
 from statespan.stimuli.workspace.world import Rejected, World, verify
 
@@ -112,6 +113,8 @@ def plan_of(protocol: WorkspaceProtocol, regime: str, labels: dict[str, object])
     if protocol.synergy:
         cues = (labels["cue_a"], labels["cue_b"], labels["cue_c"])
         return Plan(synergy_world, (labels["condition"], cues, labels["removed"]))
+    if protocol.volatility:
+        return Plan(revised_world)
     if protocol.interruption:
         return Plan(interrupted_world, (protocol.interruption.after, protocol.interruption.length))
     if (own := protocol.known_regimes.get(regime)) and own.spell:
