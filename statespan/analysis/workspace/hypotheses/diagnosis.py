@@ -39,10 +39,15 @@ class GroupResults:
             require_units(sample.episodes[unit].nunique(), unit, sample.settings.alpha)
         return sample
 
+    def curves(self) -> Sample:
+        """Return the sample whose curves are read: the one behind H2, unless that is a stream of jobs."""
+        behind = [s.experiment for s in self.samples if s.protocol == self.verdicts["H2"].protocol]
+        return self.largest("volatility" if "volatility" in behind else "overlap")
+
     @cached_property
     def optima(self) -> pd.DataFrame:
         """Return the plateau of each regime's curve, where at least two are above floor."""
-        sample = self.largest("overlap")
+        sample = self.curves()
         optima = overlap_curves(without_influx(sample.episodes), "regime", sample.settings).optima.dropna()
         if len(optima) < 2:
             raise Undecidable
@@ -71,12 +76,12 @@ def _optimum_is_still(group: GroupResults) -> Answer:
 
 
 def _persistence_wins(group: GroupResults) -> Answer:
-    most, optima = group.largest("overlap").episodes.overlap.max(), group.optima
+    most, optima = group.curves().episodes.overlap.max(), group.optima
     return False if (optima.last_high < most).any() else True if (optima.first_low == most).all() else None
 
 
 def _only_oracle_succeeds(group: GroupResults) -> Answer:
-    sample = group.largest("overlap")
+    sample = group.curves()
     if "oracle" not in sample.references:
         return None
     # Whoever holds the proof has ranked well, whatever they then answer.
@@ -115,7 +120,7 @@ def _retrieval_succeeds(group: GroupResults) -> Answer:
 
 def _same_curve(group: GroupResults) -> Answer:
     """A still optimum is not enough: the stable and the volatile curve must also be level within the margin."""
-    sample = group.largest("overlap")
+    sample = group.curves()
     rows, settings = without_influx(sample.episodes), sample.settings
     if group.fails("H2") is False:
         return False

@@ -1,5 +1,6 @@
 """H1 and H2: the optimum rises with the horizon and falls with volatility."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -15,6 +16,11 @@ from statespan.analysis.workspace.hypotheses.evidence import (
     format_points,
     format_units,
     is_reliably_positive,
+)
+from statespan.analysis.workspace.hypotheses.opposing_errors import (
+    describe_errors,
+    describe_horizon,
+    errors_by_side,
 )
 from statespan.analysis.workspace.models.optimum import Shift, optimum_shift
 from statespan.analysis.workspace.samples import Sample, without_influx
@@ -38,6 +44,7 @@ class OptimumDetails:
     optima: pd.DataFrame  # a row for each level of the moderator
     whole_curve_shift: float
     references: ReferenceShifts | None = field(metadata=INLINE)
+    errors: pd.DataFrame | None = field(default=None, metadata=OPTIONAL)  # for H2, on each side of a plateau
 
 
 def moving_optimum(sample: Sample, moderator: str) -> Evidence:
@@ -51,6 +58,9 @@ def moving_optimum(sample: Sample, moderator: str) -> Evidence:
         f"overlap in steps of {np.diff(np.unique(sample.episodes.overlap)).min():.3g}."
     )
     remark, references = _reference_shifts(sample, moderator)
+    errors = errors_by_side(sample.episodes, shift.optima) if sample.experiment == "volatility" else None
+    if moderator == "volatility":
+        remark += f" {describe_horizon(sample)} {'' if errors is None else describe_errors(errors)}".rstrip()
     at_chance = _no_better_than_chance(sample, moderator, [first[moderator], last[moderator]])
     curve_moves = sign * shift.whole_curve > 0 and shift.p_whole_curve <= settings.alpha
     too_coarse = (
@@ -63,7 +73,7 @@ def moving_optimum(sample: Sample, moderator: str) -> Evidence:
         statement=f"{statement} {remark}",
         unmet=at_chance or ("" if curve_moves else "The permutation test does not confirm it."),
         doubt=at_chance or too_coarse * curve_moves,
-        details=OptimumDetails(shift.optima, shift.whole_curve, references),
+        details=OptimumDetails(shift.optima, shift.whole_curve, references, errors),
     )
 
 
@@ -100,15 +110,24 @@ def _no_better_than_chance(sample: Sample, moderator: str, levels: list[float]) 
     """An optimum says something about the player only at levels where the player beats random ranking."""
     if "random" not in sample.references:
         return ""
-    both = pd.concat(
-        [sample.episodes.assign(condition="own"), sample.references["random"].assign(condition="random")]
+    found = no_lead_over(sample, sample.references["random"], "random ranking", moderator, levels)
+    return found and f"{found}, so the shift may be due to chance."
+
+
+def no_lead_over(
+    sample: Sample, rival: pd.DataFrame, name: str, moderator: str, levels: Sequence[float] = ()
+) -> str:
+    """Return a clause on the first level at which the sample does not beat a rival's episodes, or else "".
+
+    `levels` are by default both ends of the moderator. The slots move the optimum of poor players as far as
+    that of good ones, so it is accuracy, and not the size of the shift, that sets a player apart from them.
+    """
+    both = without_influx(
+        pd.concat([sample.episodes.assign(condition="own"), rival.assign(condition="rival")])
     )
-    for level in levels:
-        rows = without_influx(both[both[moderator] == level])
-        lead = contrast(rows, sample.settings.outcome, {"own": 1, "random": -1}, sample.settings, ["overlap"])
+    for level in levels or (both[moderator].min(), both[moderator].max()):
+        rows = both[both[moderator] == level]
+        lead = contrast(rows, sample.settings.outcome, {"own": 1, "rival": -1}, sample.settings, ["overlap"])
         if not is_reliably_positive(lead, sample.settings):
-            return (
-                f"At {moderator} {level:.2g} accuracy is not reliably above that of random ranking "
-                f"({format_points(lead)}), so the shift may be due to chance."
-            )
+            return f"At {moderator} {level:.2g} accuracy is not reliably above that of {name} ({format_points(lead)})"
     return ""
