@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from statespan.errors import StateSpanError
 from statespan.stimuli.draws import pick
 from statespan.stimuli.workspace.facts import Fact
+from statespan.stimuli.workspace.questions import OpenTurn, provable_together
 from statespan.stimuli.workspace.views import Answer, Commit, Query, Search, Step
 from statespan.stimuli.workspace.world import Turn
 
@@ -132,16 +133,21 @@ class Oracle(Ranker):
         super().__init__(rng, 0.0)
         self._worth: dict[str, float] = {}
         self._n_new = 0
+        self._turn: Turn | None = None
 
     def confide(self, turn: Turn) -> None:
         """Learn which facts are critical at this transition."""
         # Where not all fit, links nearer the goal come first: they last longest.
         self._worth = {fact.id: 1 / (1 + n) for chain in turn.chains for n, fact in enumerate(chain)}
         self._n_new = sum(fact.id in self._worth for fact in turn.block)
+        self._turn = turn
 
     def scores(self, step: Step) -> Scores:
         """Return a positive score for each critical fact, and 0 for the others."""
-        return np.array([self._worth.get(fact.id, 0.0) for fact in step.held + step.incoming])
+        # With a question at hand, a whole chain is worth more than parts of several.
+        whole = provable_together(self._turn, step) if isinstance(self._turn, OpenTurn) else set()
+        facts = step.held + step.incoming
+        return np.array([self._worth.get(fact.id, 0.0) + (fact in whole) for fact in facts])
 
     def commit(self, view: Commit) -> int:
         """Knowing the coming block, take the quota that loses the fewest critical facts."""
