@@ -52,15 +52,15 @@ class Lessons:
         return Lessons(steps, turned(self.targets[:length, chosen]), self.n_items)
 
 
-def training_episodes(recipe: Recipe) -> list[Episode]:
+def training_episodes(recipe: Recipe, n_episodes: int = N_EPISODES) -> list[Episode]:
     """Return main episodes from schedules that no visit can have, and that no other seed's network has."""
     episodes: list[Episode] = []
     seeds = count((recipe.seed + 1) * TRAINING_SEEDS)
-    while len(episodes) < N_EPISODES:
+    while len(episodes) < n_episodes:
         episodes += [
             each for each in make_schedule(recipe.protocol, next(seeds)).episodes if each.phase == "main"
         ]
-    return episodes[:N_EPISODES]
+    return episodes[:n_episodes]
 
 
 def make_lessons(recipe: Recipe, episodes: list[Episode], rng: Generator) -> Lessons:

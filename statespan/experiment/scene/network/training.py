@@ -15,7 +15,7 @@ from statespan.experiment.scene.network.checkpoints import (
     write_checkpoint,
 )
 from statespan.experiment.scene.network.inputs import ABSENT
-from statespan.experiment.scene.network.lessons import Lessons, make_lessons, training_episodes
+from statespan.experiment.scene.network.lessons import N_EPISODES, Lessons, make_lessons, training_episodes
 from statespan.experiment.scene.network.model import Network
 from statespan.experiment.scene.network.recipe import Recipe
 
@@ -43,7 +43,8 @@ def train(
     network, total = start.network, recipe.settings.updates
     if start.finished:
         return network
-    lessons = make_lessons(recipe, training_episodes(recipe), _stream(recipe, TEACHER))
+    episodes = training_episodes(recipe, min(N_EPISODES, total * BATCH))
+    lessons = make_lessons(recipe, episodes, _stream(recipe, TEACHER))
     optimiser, scores = _optimiser(start), []
     for done in range(start.updates_done + 1, total + 1):
         optimiser.param_groups[0]["lr"] = _learning_rate(recipe, done)
