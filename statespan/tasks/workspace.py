@@ -19,6 +19,7 @@ from statespan.protocols.workspace.columns import COLUMNS
 from statespan.protocols.workspace.schema import WorkspaceProtocol
 from statespan.stimuli.wording import INSTRUCTIONS
 from statespan.stimuli.workspace.schedule import Episode, make_schedule, practice_episode
+from statespan.stimuli.workspace.topics import quota_topics
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -114,8 +115,8 @@ class WorkspaceTask(Task[WorkspaceProtocol, Episode, Responder]):
         return practice_episode(self.protocol, level, number)
 
     def topics(self) -> set[str]:
-        """Return the protocol's experiment."""
-        return {self.protocol.experiment}
+        """Return the protocol's experiment, how quotas are asked for, and whether answers get feedback."""
+        return {self.protocol.experiment, *quota_topics(self.protocol)}
 
     def predict(self, events: DataFrame, within: Ranges | None) -> Predictions:
         """Return each agent's chance of a person's choices of cards."""

@@ -9,6 +9,7 @@ import pandas as pd
 from statespan.analysis.cache import cached, input_key
 from statespan.analysis.data import StudyData, Tables
 from statespan.analysis.inference.units import with_players
+from statespan.analysis.workspace.quota_replays import with_quota_replays
 from statespan.analysis.workspace.variants import (
     VISIT,
     played_protocol,
@@ -106,6 +107,7 @@ def gather_samples(data: StudyData, replay: Replay) -> tuple[list[Sample], list[
         own_steps = steps.get((group, name), pd.DataFrame(columns=[*VISIT, "episode"]))
         if len(kept):
             own_steps = own_steps.merge(kept[[*VISIT, "episode"]])
+            kept = with_quota_replays(kept, own_steps, visits, data)
         experiment, synthetic = str(own.experiment.iloc[0]), bool(own.synthetic.any())
         matched = with_references(kept, references.get(str(name), {})) if len(kept) else {}
         samples.append(

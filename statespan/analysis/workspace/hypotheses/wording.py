@@ -52,8 +52,12 @@ CLAIMS = {
         "A policy that commits to a quota before each block beats every fixed quota.",
         ("adaptive",),
         "adaptive",
-        "The share of queries answered under commit-ahead is compared, over all regimes, with each fixed quota. "
-        "The estimate is the smallest lead. Support also takes a lead over the yoked sequence." + _SMALLEST,
+        "The share of queries answered under commit-ahead is compared with each fixed quota, and the estimate is "
+        "the smallest lead. Support also takes a lead over the yoked sequence, and both leads again when one "
+        "noise-free ranker replays the quotas. The ceiling is that ranker's lead under the best linear rule of the "
+        "expected change and the links held, chosen on development seeds. Contradiction takes a ceiling of twice "
+        "the smallest difference that matters. Regimes with a cue decide only where no others can, and with fresh "
+        "worlds those without room under the ceiling are left out." + _SMALLEST,
     ),
     "H5": Claim(
         "Does removing a critical relation change more than removing another?",

@@ -12,6 +12,7 @@ from statespan.analysis.workspace.hypotheses.comparisons import COMPARISONS, Con
 from statespan.analysis.workspace.hypotheses.evidence import group_label
 from statespan.analysis.workspace.hypotheses.wording import describe_models
 from statespan.analysis.workspace.models.fits import Fits, NotFitted
+from statespan.analysis.workspace.reporting.ceiling_chart import ceiling_chart
 from statespan.analysis.workspace.reporting.charts import condition_chart, curve_chart, resource_chart
 from statespan.analysis.workspace.samples import CURVE_EXPERIMENTS, Sample
 from statespan.protocols.catalogue import task_label
@@ -51,6 +52,9 @@ def describe_protocol(samples: Sequence[Sample], fits: Mapping[str, Fits], headl
         results |= {s.group: replace(fits[s.group], optima=optima[optima.group == s.group]) for s in samples}
     else:
         chart = condition_chart(conditions_by_group(samples), samples, f"conditions-{stem}")
+    if first.experiment == "adaptive":
+        detail.append(replace(chart, caption=f"Over all regimes. {chart.caption}"))
+        chart = ceiling_chart(samples, f"ceiling-{stem}")
     if headline:
         report.sections.append(Section(f"Accuracy in {title}", "headline", [chart], first.synthetic))
     else:

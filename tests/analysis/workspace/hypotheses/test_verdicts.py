@@ -138,6 +138,8 @@ def policy_table(commit, yoked, strongest):
     rows = [(*key, mean) for key, mean in means.items()]
     table[["condition", "overlap", "mean"]] = pd.DataFrame([rows[i] for i in table.policy])
     share = random.binomial(50, table["mean"]) / 50
+    # The fixed ranker does as the player did, under a ceiling that leaves room.
+    table = table.assign(**{"replayed": share, "replayed at 0.25": strongest, "ceiling": 1.0})
     return table.assign(proof_valid_share=share, queries=50, regime="mixed", best_fixed=table.overlap == 0.5)
 
 
