@@ -30,6 +30,8 @@ def _hypotheses(protocol: WorkspaceProtocol) -> list[str]:
     names = [name for name, claim in CLAIMS.items() if protocol.experiment in claim.experiments]
     if protocol.horizon:
         levels = {"H1": len(protocol.horizon.horizons), "H2": len(protocol.horizon.volatilities)}
+    elif protocol.volatility:
+        levels = {"H2": len(protocol.volatility.revised)}
     else:
         regimes = protocol.design.regimes
         levels = {"H2": len(set(regimes) - {"influx"})} if regimes else {}

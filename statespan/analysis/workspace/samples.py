@@ -26,7 +26,7 @@ from statespan.protocols.workspace.schema import WorkspaceProtocol
 
 Replay = Callable[[WorkspaceProtocol, str, int], Tables]  # takes an agent's name and a participant's seed
 REFERENCES = ("oracle", "random")
-CURVE_EXPERIMENTS = ("overlap", "horizon")
+CURVE_EXPERIMENTS = ("overlap", "horizon", "volatility")
 CELL = ["version", "seed", "regime", "overlap"]  # version: of the protocol, as it was played
 SCORES = ["proof_valid", "correct"]
 MAY_BE_EMPTY = [

@@ -55,7 +55,7 @@ def bears_on(hypothesis: str, sample: Sample) -> bool:
     if sample.experiment not in CLAIMS[hypothesis].experiments:
         return False
     if sample.episodes.empty:
-        return sample.experiment == CLAIMS[hypothesis].experiments[0]
+        return sample.experiment in (CLAIMS[hypothesis].experiments[0], "overlap")
     return hypothesis not in MODERATOR or without_influx(sample.episodes)[MODERATOR[hypothesis]].nunique() > 1
 
 

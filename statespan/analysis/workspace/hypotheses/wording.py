@@ -34,8 +34,8 @@ CLAIMS = {
     "H2": Claim(
         "Does the best overlap fall with volatility?",
         "The optimal overlap decreases with volatility.",
-        ("overlap", "horizon"),
-        "workspace-pilot",
+        ("volatility", "overlap", "horizon"),
+        "volatility",
         _SHIFT.format("volatility"),
     ),
     "H3": Claim(

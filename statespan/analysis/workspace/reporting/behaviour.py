@@ -12,6 +12,7 @@ from statespan.analysis.workspace.reporting.behaviour_charts import (
     error_chart,
 )
 from statespan.analysis.workspace.reporting.episode import draw_episode
+from statespan.analysis.workspace.samples import CURVE_EXPERIMENTS
 from statespan.analysis.workspace.variants import variants, with_variants
 from statespan.dataset.study.calls import AGENT_PREFIX
 from statespan.protocols.catalogue import task_label
@@ -50,7 +51,7 @@ def analyse_workspace_behaviour(data: StudyData) -> ReportPart:
 
 def _charts(episodes: pd.DataFrame, label: str) -> list[Chart | Table]:
     experiment = episodes.experiment.iloc[0]
-    if experiment not in ("overlap", "horizon"):
+    if experiment not in CURVE_EXPERIMENTS:
         caption = f"Accuracy in each condition, over all queries. {INTERVALS}"
         return [
             Chart(
