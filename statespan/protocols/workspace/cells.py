@@ -53,6 +53,8 @@ def recipes(protocol: WorkspaceSettings) -> dict[str, Recipe]:
     if protocol.horizon:
         grid = product(protocol.horizon.horizons, protocol.horizon.volatilities)
         return {f"h{h}-v{v:g}": replace(base, chains=1, horizon=h, invalidation=v) for h, v in grid}
+    if protocol.volatility:
+        return {f"revise-{n}": replace(base, replaced=(n,)) for n in protocol.volatility.revised}
     if protocol.relational_core or protocol.synergy:
         return {STILL: replace(base, chains=1)}
     found = {}
@@ -160,7 +162,7 @@ def check_playable(protocol: WorkspaceSettings) -> None:
 
 def _check_regime_names(protocol: WorkspaceSettings) -> None:
     listed = protocol.design.regimes
-    if protocol.horizon or protocol.relational_core or protocol.synergy:
+    if protocol.horizon or protocol.volatility or protocol.relational_core or protocol.synergy:
         if listed or protocol.regimes:
             raise ValueError(f"the {protocol.experiment} experiment makes its own regimes. Remove yours.")
         return
@@ -211,6 +213,8 @@ def _recipe_obstacle(recipe: Recipe) -> str | None:
 
 def _experiment_obstacle(protocol: WorkspaceSettings) -> str | None:
     world, design, capacity = protocol.world, protocol.design, protocol.harness.capacity
+    if protocol.volatility and max(protocol.volatility.revised) > world.chains:
+        return f"only {world.chains} chains can be revised. Lower volatility.revised, or raise world.chains."
     if protocol.relational_core and capacity < 2 * world.depth:
         return "[relational_core] needs slots for two chains. Raise harness.capacity or lower world.depth."
     if protocol.ablation and max(protocol.ablation.lags) >= world.transitions:

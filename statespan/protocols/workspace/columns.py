@@ -6,8 +6,8 @@ DESIGN = {
     "seed": "Seed of the world. It is the same for every participant, unless adaptive.fresh_worlds is set.",
     "development": "1 for a development seed, which no confirmatory claim may rest on.",
     "template": "The kind of world.",
-    "experiment": "overlap, horizon, relational-core, adaptive, ablation, synergy, interruption, controls "
-    "or summary-ablation.",
+    "experiment": "overlap, horizon, volatility, relational-core, adaptive, ablation, synergy, interruption, "
+    "controls or summary-ablation.",
     "regime": "How the world changes.",
     "overlap": "Assigned share of the slots kept at each transition. Missing where no one share is assigned.",
     "condition": "The experiment's condition.",
@@ -17,7 +17,7 @@ DESIGN = {
     "chains": "Chains that the first workspace holds.",
     "n_options": "Answers to choose from.",
     "volatility": "Share of the critical facts replaced at a transition, or the chance that one is superseded.",
-    "horizon": "Transitions from a job's arrival to its query.",
+    "horizon": "Transitions for which a job stays open, or for which the volatility experiment's proofs must last.",
 }
 EXPERIMENT_DESIGN = {
     "matching": "What the paired workspaces share: age, degree as well, or predicate frequency as well.",
