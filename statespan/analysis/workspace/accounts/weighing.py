@@ -1,18 +1,16 @@
 """The one rule that turns an account's comparisons into a verdict on it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from statespan.analysis.inference.contrasts import Contrast, corrected
 from statespan.analysis.inference.units import Undecidable, too_few_shared_seeds
 from statespan.analysis.report.results import INLINE
-from statespan.analysis.workspace.accounts.catalogue import ACCOUNTS, Account, Prediction
+from statespan.analysis.workspace.accounts.catalogue import Account, Prediction
 from statespan.analysis.workspace.accounts.comparison import Comparison, Group, NotPlayed, Side
 from statespan.analysis.workspace.hypotheses.evidence import FEW_WORLDS, Verdict, VerdictName, failure_note
-from statespan.analysis.workspace.samples import Sample
 
-Objection = Callable[[Sample], str]  # why no verdict may rest on a sample, or ""
 METHODS = (
     "The competing accounts are exploratory. Each of an account's predictions is a paired contrast, corrected "
     "for the account's others. A gain is found if it is significant, and ruled out if its interval lies below the "
@@ -46,14 +44,8 @@ class AccountVerdict:
     synthetic: bool
 
 
-def weigh_accounts(
-    group: Group, synthetic: bool = True, objection: Objection = lambda sample: ""
-) -> dict[str, AccountVerdict]:
-    """Return one group's verdict on every account."""
-    return {name: _weigh(account, group, synthetic, objection) for name, account in ACCOUNTS.items()}
-
-
-def _weigh(account: Account, group: Group, synthetic: bool, objection: Objection) -> AccountVerdict:
+def weigh_account(account: Account, group: Group, synthetic: bool = True) -> AccountVerdict:
+    """Return one group's verdict on an account."""
     found, unplayed = {}, []
     obstacles: dict[str, list[str]] = defaultdict(list)
     for name, prediction in account.predictions.items():
@@ -71,7 +63,7 @@ def _weigh(account: Account, group: Group, synthetic: bool, objection: Objection
         return AccountVerdict(empty, account.section, None, {}, synthetic)
     ps = [each.effect.p for each in found.values()]
     parts = {
-        name: _weighed(each, corrected(ps, each.sample.settings)[index], objection)
+        name: _weighed(each, corrected(ps, each.sample.settings)[index])
         for index, (name, each) in enumerate(found.items())
     }
     verdict = _verdict(account, parts)
@@ -85,7 +77,7 @@ def _weigh(account: Account, group: Group, synthetic: bool, objection: Objection
     return AccountVerdict(figures, account.section, headline, parts, synthetic)
 
 
-def _weighed(comparison: Comparison, p: float, objection: Objection) -> Weighed:
+def _weighed(comparison: Comparison, p: float) -> Weighed:
     effect, sample = comparison.effect, comparison.sample
     p = effect.p if comparison.settled else p  # a hypothesis's is corrected already
     falls, statement = comparison.settled or _side(comparison, p), comparison.statement
@@ -93,7 +85,7 @@ def _weighed(comparison: Comparison, p: float, objection: Objection) -> Weighed:
         falls, statement = "neither", f"{statement} {comparison.unmet}"
     few = too_few_shared_seeds(sample.episodes)
     given = comparison.given.get(_leaning(comparison) if falls == "neither" else falls, "")
-    caveat = objection(sample) or (FEW_WORLDS.format(few) if few else given)
+    caveat = FEW_WORLDS.format(few) if few else given
     corrected_effect = Contrast(effect.estimate, effect.interval, p, effect.units)
     return Weighed(
         corrected_effect, falls, not caveat, statement, caveat, sample.protocol, comparison.further

@@ -8,7 +8,7 @@ from statespan.analysis.inference.verdicts import format_p
 from statespan.analysis.report.parts import Finding, ReportPart, Section, Table
 from statespan.analysis.workspace.accounts.catalogue import ACCOUNTS
 from statespan.analysis.workspace.accounts.comparison import Group
-from statespan.analysis.workspace.accounts.weighing import METHODS, AccountVerdict, weigh_accounts
+from statespan.analysis.workspace.accounts.weighing import METHODS, AccountVerdict, weigh_account
 from statespan.analysis.workspace.hypotheses.evidence import group_label
 from statespan.analysis.workspace.hypotheses.judging import Judgement
 from statespan.analysis.workspace.samples import Sample
@@ -28,7 +28,7 @@ def describe_accounts(
     for name, judgements in judged.items():
         if own := [sample for sample in samples if sample.group == name]:
             group = Group(own, {hypothesis: each.verdict for hypothesis, each in judgements.items()})
-            found[name] = weigh_accounts(group, synthetic[name])
+            found[name] = {key: weigh_account(each, group, synthetic[name]) for key, each in ACCOUNTS.items()}
     if not found:
         return ReportPart()
     labelled = {group_label(name, synthetic[name]): own for name, own in found.items()}
