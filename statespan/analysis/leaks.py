@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from statespan.dataset.study.calls import Call, Place
-from statespan.dataset.study.journal import Event
+from statespan.dataset.study.journal import Event, Record
+from statespan.protocols.request_parameters import objections
 
 LONGEST_EVIDENCE = 160
+OWN_PARAMETERS = ("temperature", "max_tokens", "max_completion_tokens", "response_format")
 
 
 @dataclass(frozen=True)
@@ -41,14 +43,25 @@ def not_found(call: Call, what: str) -> Problem:
 
 def request_lines(call: Call) -> list[str]:
     """Return all that was sent: the messages, and the parameters with the reply's schema."""
-    values = [value for message in call.messages for value in message.values()] + [call.parameters]
+    own = {name: value for name, value in call.parameters.items() if name in OWN_PARAMETERS}
+    values = [value for message in call.messages for value in message.values()] + [own]
     texts = (value if isinstance(value, str) else json.dumps(value, indent=0) for value in values)
-    return [line for text in texts for line in text.splitlines()]
+    # The further parameters are one line, so that a proposition cannot hide in a list of its words.
+    return [*(line for text in texts for line in text.splitlines()), json.dumps(_further_parameters(call))]
+
+
+def _further_parameters(call: Call) -> Record:
+    return {name: value for name, value in call.parameters.items() if name not in OWN_PARAMETERS}
 
 
 def conversations(calls: Iterable[Call]) -> Iterator[Problem]:
-    """Yield a leak for each call that has more than one system message and one user message."""
+    """Yield a leak for each call that has more than one system message and one user message.
+
+    A parameter that a protocol may not set could be a message too.
+    """
     for call in calls:
         roles = [message.get("role") for message in call.messages]
         if roles != ["system", "user"]:
             yield Problem(call.place, "leak", f"the call is not stateless: its messages are {roles!a:.100}")
+        for objection in objections(_further_parameters(call)):
+            yield Problem(call.place, "unverified", f"the parameter {objection}")

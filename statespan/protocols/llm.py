@@ -1,10 +1,11 @@
 """Settings of language models as participants. The endpoint and the key are never among them."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, JsonValue
 
-from statespan.protocols.settings import Settings
+from statespan.protocols.request_parameters import checked_parameters
+from statespan.protocols.settings import Settings, added_later
 
 
 class LanguageModel(Settings):
@@ -16,6 +17,8 @@ class LanguageModel(Settings):
     """What the server calls that limit."""
     omit: tuple[Literal["seed", "temperature", "response_format"], ...] = Field((), max_length=3)
     """Parameters that the server rejects. Replies are held to the schema even without `response_format`."""
+    extra: Annotated[dict[str, JsonValue], AfterValidator(checked_parameters)] = added_later({})
+    """Further parameters of every request, such as {reasoning_effort = "low"}. None may carry a message."""
     paraphrase: Literal[1, 2, 3, "rotate"] = 1
     """Which wording of the prompts to use. "rotate" gives successive participants successive wordings."""
     relabel_entities: bool = False
@@ -30,6 +33,9 @@ class LanguageModel(Settings):
     """Further tries after a rate limit, a server error, a time-out or a lost connection."""
     timeout: float = Field(120, gt=0, le=3600)
     """Seconds to wait for a reply before trying again."""
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json(exclude={"extra"}))  # a protocol can be the key of a cache
 
     def asked_settings(self) -> dict[str, object]:
         """Return the settings that decide what a model is asked, and not just how the call gets there."""

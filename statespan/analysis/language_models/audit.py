@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
+from statespan.analysis.data import StudyData
 from statespan.analysis.leaks import Problem, conversations
 from statespan.analysis.task import analysable
 from statespan.dataset.study.calls import AGENT_PREFIX, Call, used_calls
@@ -85,6 +86,24 @@ def audit_study(study: Study) -> StudyAudit:
     logs = set(study.root.glob("sourcedata/sub-*/**/*_calls.jsonl"))
     unfinished = logs - {study.call_log_path(audit.visit) for audit in visits}
     return StudyAudit(visits, sorted(path.name for path in unfinished))
+
+
+def failed_audits(data: StudyData) -> dict[str, str]:
+    """Return a sentence for each language model among these runs whose prompts did not pass, by its name."""
+    played = {run.visit: run.agent for run in data.runs if run.agent.startswith(AGENT_PREFIX)}
+    reasons = {}
+    for agent in sorted(set(played.values())):
+        paths = [data.study.journal_path(visit) for visit, player in played.items() if player == agent]
+        summary = StudyAudit(
+            [_audit_visit(data.study, path) for path in paths if path.exists()], []
+        ).summary()
+        if summary.leaks:
+            reasons[agent] = f"The leakage audit found {summary.leaks:,} leak(s) in the prompts of {agent}."
+        elif summary.visits < len(paths):
+            reasons[agent] = f"The prompts of {agent} cannot be audited without their files in sourcedata."
+        elif not summary.passed:
+            reasons[agent] = f"The leakage audit could not verify the prompts of {agent}."
+    return reasons
 
 
 def _audit_visit(study: Study, path: Path) -> VisitAudit:

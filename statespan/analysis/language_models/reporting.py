@@ -1,5 +1,6 @@
 """The report's part on language models."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import pandas as pd
 
 from statespan.analysis.data import StudyData
 from statespan.analysis.language_models.audit import StudyAudit, audit_study
+from statespan.analysis.language_models.slips import error_sources
 from statespan.analysis.language_models.usage import ModelUsage, call_table, call_totals, served_names
 from statespan.analysis.report.parts import Finding, ReportPart, Section, Table
 from statespan.analysis.report.results import json_object
@@ -30,10 +32,11 @@ def analyse_language_models(data: StudyData) -> ReportPart:
     unaudited = [visit.stem for visit in headers if visit not in audited]
     finding = _finding(audit, unaudited)
     models = {
-        str(agent): ModelUsage(call_totals(own), *served_names(own)) for agent, own in calls.groupby("agent")
+        str(agent): ModelUsage(call_totals(own), *served_names(own), error_sources(data.episodes, own))
+        for agent, own in calls.groupby("agent")
     }
     summary = replace(audit.summary(), passed=finding.verdict == "passed")
-    warnings = [*_identity_warnings(logged), *_mixed_settings(list(headers.values()))]
+    warnings = [*_identity_warnings(logged), *_mixed_settings(list(headers.values())), *_old_prompts(calls)]
     warnings += [
         f"{usage.totals.failure_rate:.1%} of the replies of {agent} failed. They stay in every denominator."
         for agent, usage in models.items()
@@ -44,10 +47,11 @@ def analyse_language_models(data: StudyData) -> ReportPart:
     ]
     if not summary.passed:
         warnings.insert(0, f"Do not rely on the language models' scores. Leakage audit: {finding.reason}")
+    content = [*_content(calls, audit, finding), *_errors(models)]
     return ReportPart(
         results={"language_models": {"agents": models, "audit": summary}},
         findings=[finding],
-        sections=[Section("Language models", "quality", _content(calls, audit, finding), synthetic=True)],
+        sections=[Section("Language models", "quality", content, synthetic=True)],
         methods=list(dict.fromkeys(map(_method, headers.values()))),
         warnings=warnings,
     )
@@ -71,6 +75,28 @@ def _identity_warnings(logged: pd.DataFrame) -> list[str]:
                 f"{agent} was stopped by a change of model. The other model's replies are not used."
             )
     return warnings
+
+
+def _old_prompts(calls: pd.DataFrame) -> list[str]:
+    return [
+        f"{agent} played {protocol} with the prompts of StateSpan 0.1.0, which leave some rules of the task unsaid."
+        for (agent, protocol), _ in calls[calls.edition == 1].groupby(["agent", "protocol"])
+    ]
+
+
+def _errors(models: dict[str, ModelUsage]) -> list[Table]:
+    rows = [
+        {"agent": agent, "protocol": protocol}
+        | json_object(sources)
+        | {"errors_without_slip": ", ".join(f"{n} {kind}" for kind, n in sources.errors_without_slip.items())}
+        for agent, usage in models.items()
+        for protocol, sources in usage.errors.items()
+    ]
+    caption = (
+        "Format slips apart from memory errors. A slip is a failed reply anywhere in the episode, after which a loss "
+        "says nothing of memory. Episodes without one may be the easier ones, so verdicts use all episodes."
+    )
+    return [Table(caption, pd.DataFrame(rows))] if rows else []
 
 
 def _settings(header: Header) -> LanguageModel:
@@ -138,6 +164,7 @@ def _method(header: Header) -> str:
     shown = [wording]
     shown += ["relabelled entities"] * settings.relabel_entities
     shown += ["renamed predicates"] * settings.rename_predicates
+    shown += [f"further parameters {json.dumps(settings.extra)}"] * bool(settings.extra)
     state = analysable(header.settings["task"]).model_memory(header)
     return (
         f"{header.agent} played {header.protocol} in stateless calls{state} "

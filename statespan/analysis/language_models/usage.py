@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from statespan.analysis.language_models.slips import ErrorSources
 from statespan.analysis.report.results import INLINE
 from statespan.dataset.study.calls import FAILURES, Call, printable, read_calls
 from statespan.dataset.study.folder import Study, Visit
@@ -11,6 +12,9 @@ from statespan.dataset.study.journal import Header
 
 LONGEST_EXAMPLE = 300
 COLUMNS = [
+    "phase",
+    "episode",
+    "edition",
     "kind",
     "failure",
     "prompt_tokens",
@@ -42,16 +46,19 @@ class ModelUsage:
     totals: CallTotals = field(metadata=INLINE)
     model_ids: list[str]
     fingerprints: list[str]
+    errors: dict[str, ErrorSources]  # by protocol
 
 
 def call_table(study: Study, headers: dict[Visit, Header]) -> pd.DataFrame:
     """Return a row for each logged call of these visits. `reply` is the start of a reply that failed."""
     rows = [
-        [header.agent, header.protocol, *(getattr(call, name) for name in COLUMNS), _example(call)]
+        [header.agent, f"sub-{header.participant}", header.protocol, header.session]
+        + [getattr(call, name) for name in COLUMNS]
+        + [_example(call)]
         for visit, header in headers.items()
         for call in read_calls(study.call_log_path(visit))
     ]
-    return pd.DataFrame(rows, columns=["agent", "protocol", *COLUMNS, "reply"])
+    return pd.DataFrame(rows, columns=["agent", "participant_id", "protocol", "session", *COLUMNS, "reply"])
 
 
 def _example(call: Call) -> str:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from statespan.dataset.study.journal import Record
+from statespan.dataset.study.replies import reply_object
 from statespan.errors import StateSpanError
 
 FORMAT = 1
-AGENT_PREFIX = "llm:"
+SERVED, LOCAL = "llm:", "hf:"
+AGENT_PREFIX = (SERVED, LOCAL)  # how the name of a language model begins
 FAILURES = ("malformed", "invalid", "truncated", "refused")
 FILTERED = "content_filter"
 MODEL_CHANGED = "model_changed"  # paid for and logged, but never used
@@ -53,6 +55,8 @@ class Call(BaseModel, frozen=True):
     prompt_tokens: int | None
     reply_tokens: int | None
     failure: str | None = None
+    edition: int = 1  # of the prompts
+    reasoning: str | None = None  # where the server gives it apart from the reply
 
     @property
     def place(self) -> Place:
@@ -65,13 +69,8 @@ class Call(BaseModel, frozen=True):
         return bool(self.model_id) or self.finish_reason != FILTERED
 
     def reply_object(self) -> Record | None:
-        """Return the JSON object that the reply is, with or without a Markdown fence around it."""
-        text = (self.reply or "").strip().removeprefix("```json").strip("`")
-        try:
-            content = json.loads(text)
-        except (ValueError, RecursionError):
-            return None
-        return content if isinstance(content, dict) else None
+        """Return the JSON object that the reply is, after any reasoning and inside any Markdown fence."""
+        return reply_object(self.reply or "")
 
 
 def read_calls(path: Path) -> Iterator[Call]:
@@ -94,6 +93,16 @@ def read_calls(path: Path) -> Iterator[Call]:
 def used_calls(path: Path) -> Iterator[Call]:
     """Yield the calls whose replies were played."""
     return (call for call in read_calls(path) if call.failure != MODEL_CHANGED)
+
+
+def sourcedata_of(log: Path) -> Path:
+    """Return the folder that holds the logs of this one's study."""
+    return next((parent for parent in log.parents if parent.name == "sourcedata"), log.parent)
+
+
+def study_logs(log: Path) -> list[Path]:
+    """Return every call log of this one's study."""
+    return sorted(sourcedata_of(log).glob("sub-*/**/*_calls.jsonl"))
 
 
 def append_call(path: Path, call: Call) -> None:

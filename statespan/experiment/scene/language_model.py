@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from statespan.dataset.study.calls import Place
+from statespan.errors import StateSpanError
 from statespan.experiment.agents.llm.caller import BadReply, Caller, Content
 from statespan.experiment.agents.llm.cost import describe_cost
 from statespan.experiment.agents.naming import AgentChoice
@@ -93,11 +94,17 @@ class SceneModel:
             try:
                 list(pool.map(rehearse, episodes))
             except BaseException:
-                self._caller.halt("The visit was stopped.")
+                self._caller.halt(StateSpanError("The visit was stopped."))
                 raise
 
 
-def scene_cost(protocol: SceneProtocol, seed: int, episodes: Sequence[Episode], n_visits: int) -> str:
+def scene_cost(
+    protocol: SceneProtocol,
+    seed: int,
+    episodes: Sequence[Episode],
+    n_visits: int,
+    choice: AgentChoice | None = None,
+) -> str:
     """Return a line on the calls and tokens that this many visits will take."""
     prompts = ScenePrompts(protocol, seed)
     asked: list[Prompt] = []
@@ -111,7 +118,7 @@ def scene_cost(protocol: SceneProtocol, seed: int, episodes: Sequence[Episode], 
 
     for episode in episodes:
         _play_unrecorded(protocol, episode, AgentResponder(NoteTaker(prompts, note_down, episode)))
-    return describe_cost(asked, protocol.llm, n_visits)
+    return describe_cost(asked, protocol.llm, n_visits, choice)
 
 
 def _play_unrecorded(protocol: SceneProtocol, episode: Episode, responder: AgentResponder) -> None:

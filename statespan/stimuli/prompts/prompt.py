@@ -33,11 +33,21 @@ class Prompt:
     system: str
     user: str
     schema: Schema
+    rules: str = ""  # of the world; they end the system message
+
+    @property
+    def text(self) -> str:
+        """All its words."""
+        return f"{self._instructions}\n\n{self.user}"
+
+    @property
+    def _instructions(self) -> str:
+        return f"{self.system}\n{self.rules}" if self.rules else self.system
 
     @property
     def messages(self) -> list[dict[str, str]]:
         """The two chat messages."""
-        return [{"role": "system", "content": self.system}, {"role": "user", "content": self.user}]
+        return [{"role": "system", "content": self._instructions}, {"role": "user", "content": self.user}]
 
 
 class Paraphrase:
@@ -51,6 +61,9 @@ class Paraphrase:
     def say(self, name: str, **values: object) -> str:
         """Return a text with its values filled in."""
         return Template(self._texts[name].strip()).substitute(values)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._texts
 
     def block(self, name: str, lines: Iterable[str], **values: object) -> str:
         """Return a heading, and under it one thing a line."""

@@ -36,6 +36,7 @@ class ScenePrompts:
         self._holds = Labels(protocol.llm, seed).predicate("holds")
         self._slots = protocol.llm.state_slots
         self._system = self._words.say("system", holds=self._holds, slots=self._slots)
+        self._rules = self._state_rules(protocol, seed)
 
     def update(
         self,
@@ -52,7 +53,8 @@ class ScenePrompts:
             parts.append(words.block("lure", (self._line(lure.carrier, lure.key) for lure in lures)))
         parts.append(words.say("update", slots=self._slots))
         pair = record(shape=one_of(self.shapes), **{self.key_field: one_of(self.keys)})
-        return Prompt("update", self._system, "\n\n".join(parts), record(notes=list_of(pair, self._slots)))
+        schema = record(notes=list_of(pair, self._slots))
+        return Prompt("update", self._system, "\n\n".join(parts), schema, self._rules)
 
     def answer(self, notes: Notes, question: views.Question, so_far: Sequence[views.Flash] = ()) -> Prompt:
         """Return a query's prompt. In mid-scene, `so_far` has the flashes that the notes do not cover yet."""
@@ -62,12 +64,18 @@ class ScenePrompts:
         begun = [words.block("so_far", (self._line(f.carrier, f.key) for f in so_far)), ""] if so_far else []
         lines = [self._notes(notes), "", *begun, asked, words.say("options", options=quoted(options))]
         user = "\n".join([*lines, words.say("answer")])
-        return Prompt("answer", self._system, user, record(answer=one_of(options)))
+        return Prompt("answer", self._system, user, record(answer=one_of(options)), self._rules)
 
     def options(self, question: views.Question) -> dict[str, int]:
         """Return the answers by their names, in the query's own order."""
         names = self.keys if question.kind == "key" else ["no", "yes"]
         return {names[option]: option for option in question.options}
+
+    def _state_rules(self, protocol: SceneProtocol, seed: int) -> str:
+        words = Paraphrase("scene-rules", protocol.llm, seed)
+        listed = {"shapes": ", ".join(self.shapes), "keys": ", ".join(self.keys)}
+        rules = [words.say("world", key=self.key_field, size=protocol.design.set_size, **listed)]
+        return "\n".join(rules + [words.say("mid_query")] * bool(protocol.queries.mid_episode_share))
 
     def _notes(self, notes: Notes) -> str:
         return self._words.block("notes", (self._line(*pair) for pair in notes))

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
-from statespan.protocols.llm import LanguageModel
+from statespan.protocols.workspace.schema import WorkspaceProtocol
 from statespan.stimuli.prompts.labels import Labels
 from statespan.stimuli.prompts.prompt import Paraphrase, Prompt, Schema, list_of, one_of, quoted, record
 from statespan.stimuli.workspace.facts import Atom, Fact, Rule
@@ -18,7 +19,10 @@ NO_SEARCH = "no look-up"
 class WorkspacePrompts:
     """Words each view for a language model."""
 
-    def __init__(self, settings: LanguageModel, seed: int) -> None:
+    def __init__(self, protocol: WorkspaceProtocol, seed: int) -> None:
+        settings = protocol.llm
+        self._rule_words = Paraphrase("workspace-rules", settings, seed)
+        self._rules = _state_rules(protocol, self._rule_words)
         self._words, self._labels = Paraphrase("workspace", settings, seed), Labels(settings, seed)
         self.summaries = SummaryLabels(self._labels)
 
@@ -28,9 +32,7 @@ class WorkspacePrompts:
             case Step():
                 return self._rank(view)
             case Commit():
-                ask = self._words.say("commit", capacity=view.capacity, options=quoted(view.options))
-                parts = [self._facts("held", view.held), ask]
-                return self._prompt("commit", view.brief, parts, record(keep=one_of(map(int, view.options))))
+                return self._commit(view)
             case Notes():
                 parts = [self._summary(view.summary), self._facts("incoming", view.incoming, time=view.time)]
                 if view.quota:
@@ -78,6 +80,13 @@ class WorkspacePrompts:
         )
         return self._prompt("rank", step.brief, parts, schema)
 
+    def _commit(self, view: Commit) -> Prompt:
+        notices = [name for name in (view.cue, None if view.binding else "overridable") if name]
+        ask = self._words.say("commit", capacity=view.capacity, options=quoted(view.options))
+        parts = [self._facts("held", view.held), *map(self._words.say, notices), ask]
+        prompt = self._prompt("commit", view.brief, parts, record(keep=one_of(map(int, view.options))))
+        return replace(prompt, rules=f"{prompt.rules}\n{self._rule_words.say('now', time=view.time)}")
+
     def _answer(self, query: Query) -> Prompt:
         options, depth = self.entities(query.options), len(query.brief.chain)
         memory = self._facts("held", query.held) if query.summary is None else self._summary(query.summary)
@@ -95,7 +104,7 @@ class WorkspacePrompts:
             words.block("rules", map(self._rule, brief.rules)),
             words.block("goal", goals) if goals else words.say("no_goal"),
         ]
-        return Prompt(kind, words.say("system"), "\n\n".join(opening + parts), schema)
+        return Prompt(kind, words.say("system"), "\n\n".join(opening + parts), schema, self._rules)
 
     def _question(self, view: Search | Query) -> str:
         return self._words.say("question", relation=self._relation(view.brief.asks, "?X", view.about))
@@ -120,6 +129,13 @@ class WorkspacePrompts:
         subject, object_ = (term if term.startswith("?") else self._labels.entity(term) for term in terms)
         named = self._labels.predicate(predicate)
         return self._words.say("relation", predicate=named, subject=subject, object=object_)
+
+
+def _state_rules(protocol: WorkspaceProtocol, words: Paraphrase) -> str:
+    """Return the rules of this protocol's worlds. They are the same in all its conditions."""
+    topics = ["world", "derived_kept" if protocol.harness.derived_slots else "derived_dropped"]
+    topics += [protocol.experiment] * (protocol.experiment in words)
+    return "\n".join(map(words.say, topics))
 
 
 def derived_ids(count: int) -> list[str]:

@@ -4,11 +4,12 @@ import shutil
 import pandas as pd
 import pytest
 
+from statespan.analysis.language_models.audit import failed_audits
 from statespan.analysis.language_models.reporting import analyse_language_models
 from statespan.analysis.loading import load_study
 from statespan.workers import Workers
 from tests.chat_server import completion, kind_of
-from tests.llm_studies import SCENE, WORKSPACE, log_paths, make_study, set_llm, simulate
+from tests.llm_studies import BOTH_TASKS, SCENE, WORKSPACE, log_paths, logged, make_study, set_llm, simulate
 
 MARKUP = "<script>alert(1)</script>"
 
@@ -46,6 +47,35 @@ def test_a_leak_or_a_lost_log_withdraws_the_pass(server, tmp_path, cli):
     assert report_of(study).warnings[0].startswith("Do not rely")
     shutil.rmtree(study.root / "sourcedata")
     assert report_of(study).findings[0].verdict == "withheld"
+
+
+def test_only_the_model_whose_prompts_leaked_fails_the_audit(server, tmp_path, cli):
+    study = make_study(tmp_path, SCENE)
+    for agent in ("llm:a", "llm:b"):
+        cli("simulate", study.root, "--agent", agent, "--endpoint", server.url)
+    data, log = load_study(study, Workers()), log_paths(study)[1]
+    assert failed_audits(data) == {}
+    log.write_bytes(log.read_bytes().replace(b"Which key does", b"Hint: 15, 45 or 75 for"))
+    assert {agent: "leak(s)" in reason for agent, reason in failed_audits(data).items()} == {"llm:b": True}
+    log.unlink()
+    assert "could not verify" in failed_audits(data)["llm:b"]
+    shutil.rmtree(study.root / "sourcedata")
+    assert set(failed_audits(data)) == {"llm:a", "llm:b"}
+
+
+@BOTH_TASKS
+def test_a_loss_after_a_slip_is_not_counted_as_an_error_of_memory(protocol, server, tmp_path, cli):
+    study = make_study(tmp_path, protocol, concurrency=1)
+    server.script = lambda number, _: None if number else completion("Let me see.")
+    cli(*simulate(study, server.url, "--participants", 2))
+    assert [(call.episode, call.kind != "answer") for call in logged(study) if call.failure] == [(0, True)]
+    episodes = load_study(study, Workers()).episodes
+    errors = report_of(study).results["language_models"]["agents"]["llm:small:1b"].errors["tiny"]
+    slipped, *clean = episodes.error_type.fillna("won")
+    assert (errors.episodes, errors.episodes_without_slip) == (6, 5)
+    assert (errors.lost_with_slip, errors.won) == (slipped != "won", [slipped, *clean].count("won"))
+    assert errors.errors_without_slip == {kind: clean.count(kind) for kind in set(clean) - {"won"}} != {}
+    assert errors.accuracy_without_slip == clean.count("won") / 5
 
 
 def test_participants_with_different_prompts_are_pointed_out(server, tmp_path, cli):

@@ -53,7 +53,16 @@ def is_ready(port):
 
 
 @pytest.fixture(scope="module")
-def llama_url(tmp_path_factory):
+def llama_log(tmp_path_factory):
+    return tmp_path_factory.mktemp("llama") / "server.log"
+
+
+def calls_served(log):
+    return log.read_text(encoding="utf-8", errors="replace").count("processing task")
+
+
+@pytest.fixture(scope="module")
+def llama_url(llama_log):
     program, model = (os.environ.get(name) for name in ("STATESPAN_LLAMA_SERVER", "STATESPAN_TEST_MODEL"))
     if not (program and model):
         pytest.skip('no model server: run eval "$(.ci/model-server)" first')
@@ -61,7 +70,7 @@ def llama_url(tmp_path_factory):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     options = f"--host 127.0.0.1 --port {port} --offline --threads 1 --parallel 1 --ctx-size 2048".split()
-    log = tmp_path_factory.mktemp("llama") / "server.log"
+    log = llama_log
     with log.open("wb") as out, subprocess.Popen([program, "-m", model, *options], stderr=out) as process:
         try:
             deadline = time.monotonic() + 120
@@ -89,3 +98,20 @@ def test_a_real_model_plays_and_passes_the_audit(protocol, llama_url, tmp_path, 
     assert estimate == pytest.approx(sum(call.prompt_tokens for call in calls), rel=0.25)
     audit = json.loads(cli("audit", study.root, "--json"))
     assert (audit["passed"], audit["prompts"]) == (True, len(calls))
+
+
+def test_a_run_stops_at_its_caps_and_resumes_with_no_call_repeated(
+    llama_url, llama_log, tmp_path, cli, monkeypatch
+):
+    monkeypatch.setenv("STATESPAN_API_KEY", "")
+    study = make_study(tmp_path, WORKSPACE, concurrency=2, temperature=0, max_tokens=200)
+    with study.protocol_paths()["tiny"].open("a", encoding="utf-8") as protocol:
+        protocol.write("extra = {top_k = 5}\n")
+    before = calls_served(llama_log)
+    assert "Stopped at the cap" in cli(*simulate(study, llama_url, "--max-calls", 1), fails=True)
+    assert len(logged(study)) == calls_served(llama_log) - before == 1
+    assert "Stopped at the cap" in cli(*simulate(study, llama_url, "--max-tokens", 1900), fails=True)
+    assert 0 < sum(call.prompt_tokens + call.reply_tokens for call in logged(study)[1:]) <= 1900
+    cli(*simulate(study, llama_url))
+    assert len({call.place for call in logged(study)}) == calls_served(llama_log) - before == 4
+    assert "Passed" in cli("audit", study.root)

@@ -10,16 +10,21 @@ from typing import TypedDict, cast
 from filelock import FileLock
 
 from statespan.dataset.study.calls import (
-    AGENT_PREFIX,
     FILTERED,
     MODEL_CHANGED,
+    SERVED,
     Call,
     Place,
     append_call,
+    sourcedata_of,
+    study_logs,
     used_calls,
 )
 from statespan.errors import StateSpanError
 from statespan.experiment.agents.llm.address import read_address
+from statespan.experiment.agents.llm.allowance import Allowance
+from statespan.experiment.agents.llm.cost import most_prompt_tokens
+from statespan.experiment.agents.llm.editions import edition_of, in_edition
 from statespan.experiment.agents.llm.endpoint import Endpoint
 from statespan.experiment.agents.naming import AgentChoice
 from statespan.protocols.base import Protocol, content_hash
@@ -47,7 +52,7 @@ class Caller:
     """Threads may share one."""
 
     def __init__(self, choice: AgentChoice, protocol: Protocol, seed: int) -> None:
-        self._model = choice.name.removeprefix(AGENT_PREFIX)
+        self._model = choice.name.removeprefix(SERVED)
         if not self._model.isprintable() or self._model.split() != [self._model]:
             raise StateSpanError("Write the model's name after the colon, with no spaces: --agent llm:MODEL.")
         address = read_address(choice.endpoint)
@@ -61,13 +66,15 @@ class Caller:
         self._endpoint = Endpoint(address, protocol.llm)
         self._model_id: str | None = None
         self._lock = threading.Lock()
-        self._halted: str | None = None
+        self._halted: Exception | None = None
+        self._edition = edition_of(self._log)
+        self._allowance = Allowance(choice.allowance) if choice.allowance else None
 
     def ask(
         self, place: Place, prompt: Prompt, is_valid: Callable[[Content], bool] = lambda content: True
     ) -> Content:
         """Return the reply, which fits the prompt's schema and `is_valid`, or raise BadReply."""
-        call = self._logged.get(place)
+        call, prompt = self._logged.get(place), in_edition(prompt, self._edition)
         if call is None:
             call = self._pay(place, prompt, is_valid)
         elif (call.messages, call.parameters) != (prompt.messages, self._parameters(prompt)):
@@ -76,21 +83,35 @@ class Caller:
             raise BadReply(call.failure)
         return cast(Content, call.reply_object() or {})
 
-    def halt(self, reason: str) -> None:
+    def halt(self, reason: Exception) -> None:
         """Let calls in flight finish, and start no more."""
         self._halted = self._halted or reason
 
     def _pay(self, place: Place, prompt: Prompt, is_valid: Callable[[Content], bool]) -> Call:
         if self._halted:
-            raise StateSpanError(self._halted)
+            raise self._halted
         try:
-            call = self._send(place, prompt)
+            call = self._send_within_caps(place, prompt)
             call = call.model_copy(update={"failure": _failure(call, prompt, is_valid)})
             with self._lock:
                 self._keep(call)
         except (StateSpanError, OSError) as error:
-            self.halt(str(error))
+            self.halt(error)
             raise
+        return call
+
+    def _send_within_caps(self, place: Place, prompt: Prompt) -> Call:
+        if self._allowance is None:
+            return self._send(place, prompt)
+        most_sent, most_received = most_prompt_tokens(prompt), self._settings.max_tokens
+        expected, used = most_sent + most_received, 0
+        reserved = self._allowance.reserve(expected, self._settings.timeout)
+        try:
+            call = self._send(place, prompt)
+            # What a server does not count is charged in full.
+            used = (call.prompt_tokens or most_sent) + (call.reply_tokens or most_received)
+        finally:
+            self._allowance.settle(reserved, expected, used)
         return call
 
     def _send(self, place: Place, prompt: Prompt) -> Call:
@@ -101,7 +122,7 @@ class Caller:
         sent, start = datetime.now(UTC).isoformat(timespec="milliseconds"), time.perf_counter()
         response = self._endpoint.complete(asked | parameters)
         timing = {"time": sent, "seconds": round(time.perf_counter() - start, 3)}
-        known = {"design": self._design, "parameters": parameters, "seed": None}
+        known = {"design": self._design, "edition": self._edition, "parameters": parameters, "seed": None}
         return Call.model_validate({**place._asdict(), **known, **asked, **timing, **response})
 
     def _parameters(self, prompt: Prompt) -> dict[str, object]:
@@ -112,17 +133,18 @@ class Caller:
             settings.max_tokens_name: settings.max_tokens,
             "response_format": {"type": "json_schema", "json_schema": schema},
         }
-        return {name: value for name, value in parameters.items() if name not in settings.omit}
+        own = {name: value for name, value in parameters.items() if name not in settings.omit}
+        return {**settings.extra, **own}
 
     def _keep(self, call: Call) -> None:
         if self._model_id is not None or not call.has_model_id:
             self._append(call)
             return
-        sourcedata = next((p for p in self._log.parents if p.name == "sourcedata"), self._log.parent)
+        sourcedata = sourcedata_of(self._log)
         sourcedata.mkdir(parents=True, exist_ok=True)
         # Of visits that start at once, the first to log a reply sets the identifier for all.
         with FileLock(sourcedata / ".models.lock"):
-            known = _first_model_id([self._log, *sourcedata.glob("sub-*/**/*_calls.jsonl")], self._model)
+            known = _first_model_id([self._log, *study_logs(self._log)], self._model)
             self._model_id = call.model_id if known is None else known
             self._append(call)
 

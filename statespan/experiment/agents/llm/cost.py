@@ -4,29 +4,53 @@ import json
 import re
 from collections.abc import Sequence
 
+from statespan.experiment.agents.llm.editions import FIRST, edition_of, in_edition
+from statespan.experiment.agents.naming import AgentChoice
 from statespan.protocols.llm import LanguageModel
 from statespan.stimuli.prompts.prompt import Prompt, Schema
 
 # Tokenisers differ. Nonce names split finely, so count short runs of letters, digits and signs.
 TOKEN = re.compile(r"[A-Za-z]{1,7}|\d|[^\w\s]{1,2}|\n")
 FRAMING_TOKENS = 12  # what a chat template puts around two messages
+SAFETY = 2  # what a cap allows for a tokeniser that splits more finely than this estimate
+
+
+class Cost(str):
+    """The line that a task's `cost` returns, with the figures in it."""
+
+    calls: int
+    tokens: int  # of prompts and replies
+    example: Prompt
 
 
 def prompt_tokens(prompt: Prompt) -> int:
     """Return an estimate of a prompt's length in tokens."""
-    return len(TOKEN.findall(f"{prompt.system}\n{prompt.user}")) + FRAMING_TOKENS
+    return len(TOKEN.findall(prompt.text)) + FRAMING_TOKENS
 
 
-def describe_cost(prompts: Sequence[Prompt], settings: LanguageModel, n_visits: int) -> str:
+def most_prompt_tokens(prompt: Prompt) -> int:
+    """Return what a cap sets aside for a prompt. Some servers charge for the schema too."""
+    return SAFETY * prompt_tokens(prompt) + len(TOKEN.findall(json.dumps(prompt.schema)))
+
+
+def describe_cost(
+    prompts: Sequence[Prompt], settings: LanguageModel, n_visits: int, choice: AgentChoice | None = None
+) -> Cost:
     """`prompts` are those of one visit."""
+    edition = edition_of(choice.call_log if choice else None)
+    prompts = [in_edition(prompt, edition) for prompt in prompts]
     calls = len(prompts) * n_visits
     sent = sum(map(prompt_tokens, prompts)) * n_visits
-    received = sum(len(TOKEN.findall(json.dumps(_longest(p.schema)))) for p in prompts) * n_visits
     most = calls * settings.max_tokens
-    return (
+    received = min(sum(len(TOKEN.findall(json.dumps(_longest(p.schema)))) for p in prompts) * n_visits, most)
+    cost = Cost(
         f"about {calls:,} calls, {_rounded(sent):,} prompt tokens and {min(_rounded(received), most):,} reply "
         f"tokens (at most {most:,}), for {n_visits} visit(s) with up to {settings.concurrency} calls at once each."
+        + " The study began with prompts that leave some rules unsaid, and keeps them."
+        * (edition == FIRST)
     )
+    cost.calls, cost.tokens, cost.example = calls, sent + received, prompts[0]
+    return cost
 
 
 def _rounded(count: int) -> int:

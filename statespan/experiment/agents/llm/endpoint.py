@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, Field
 
 from statespan.dataset.study.calls import FILTERED, printable
-from statespan.errors import StateSpanError
+from statespan.errors import StateSpanError, require_extra
 from statespan.experiment.agents.llm.address import KEY_VARIABLES, Address
 from statespan.protocols.llm import LanguageModel
 
@@ -16,18 +16,36 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 10.0
 LONGEST_QUOTE = 300
+REASONING_PARTS = ("thinking", "reasoning", "reasoning_text")
 RESUME = "No reply is lost: the same command goes on from here (`run` needs --resume)."
 
 
 class _Message(BaseModel):
     content: str | list[dict[str, object]] | None = None
     refusal: str | None = None
+    reasoning_content: object = None
+    reasoning: object = None
 
     @property
     def text(self) -> str | None:
         if isinstance(self.content, list):
-            return "".join(str(part.get("text", "")) for part in self.content)
+            return _words([part for part in self.content if part.get("type") not in REASONING_PARTS])
         return self.content
+
+    @property
+    def thoughts(self) -> str | None:
+        parts = self.content if isinstance(self.content, list) else []
+        among_parts = [part for part in parts if part.get("type") in REASONING_PARTS]
+        return _words(self.reasoning_content or self.reasoning or among_parts) or None
+
+
+def _words(content: object) -> str:
+    """Return the text of a message's parts, which may hold parts of their own."""
+    if isinstance(content, dict):
+        return _words(content.get("text") or content.get("thinking"))
+    if isinstance(content, list):
+        return "".join(map(_words, content))
+    return content if isinstance(content, str) else ""
 
 
 class _Choice(BaseModel):
@@ -38,6 +56,14 @@ class _Choice(BaseModel):
 class _Usage(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    total_tokens: int | None = None
+
+    @property
+    def reply_tokens(self) -> int | None:
+        """Some servers count reasoning in the total alone."""
+        if self.prompt_tokens and self.total_tokens:
+            return max(self.completion_tokens or 0, self.total_tokens - self.prompt_tokens)
+        return self.completion_tokens
 
 
 class _Completion(BaseModel):
@@ -51,10 +77,9 @@ class Endpoint:
     """An OpenAI-compatible server."""
 
     def __init__(self, address: Address, settings: LanguageModel) -> None:
-        try:
-            import openai
-        except ImportError as error:
-            raise StateSpanError('llm:MODEL needs openai. Install it with: pip install ".[llm]"') from error
+        require_extra("llm", "llm:MODEL", "openai")
+        import openai
+
         self._address, self._settings = address, settings
         # A proxy or a redirect would take the prompts somewhere that the user did not name.
         transport = openai.DefaultHttpxClient(trust_env=not address.is_local, follow_redirects=False)
@@ -72,9 +97,11 @@ class Endpoint:
         """Return what the call log keeps of the response."""
         import openai
 
+        extra = self._settings.extra  # the client would refuse a name that it does not know
+        own = {name: value for name, value in request.items() if name not in extra}
         try:
             response = self._client.chat.completions.with_raw_response.create(  # type: ignore[call-overload]
-                **request, extra_headers=self._headers
+                **own, extra_body=extra, extra_headers=self._headers
             )
         except openai.APIError as error:
             if error.code != FILTERED:
@@ -97,10 +124,11 @@ class Endpoint:
             "model_id": printable(completion.model or ""),
             "fingerprint": printable(completion.system_fingerprint or "") or None,
             "reply": choice.message.text,
+            "reasoning": choice.message.thoughts,
             "refusal": choice.message.refusal,
             "finish_reason": choice.finish_reason,
         }
-        counts = {"prompt_tokens": usage.prompt_tokens, "reply_tokens": usage.completion_tokens}
+        counts = {"prompt_tokens": usage.prompt_tokens, "reply_tokens": usage.reply_tokens}
         redacted = {name: text and self._address.redact(text) for name, text in texts.items()}
         return {**redacted, **counts, "retries": retries}
 
@@ -127,7 +155,10 @@ class Endpoint:
         elif status < 400 or status in (404, 405):
             cure = "Check the model's name, and --endpoint, which as a rule ends in /v1."
         else:
-            cure = "Check the model's name and context size. For a parameter, see llm.omit and llm.max_tokens_name."
+            cure = (
+                "Check the model's name and context size. "
+                "For a parameter, see llm.omit, llm.extra and llm.max_tokens_name."
+            )
         said = error.body.get("message") if isinstance(error.body, dict) else None
         return f"answered HTTP {status}: {self._quote(str(said or error.response.text))}. {cure}"
 

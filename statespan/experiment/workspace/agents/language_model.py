@@ -7,7 +7,7 @@ from statespan.dataset.study.calls import Place, printable
 from statespan.experiment.agents.llm.caller import BadReply, Caller, Content
 from statespan.experiment.agents.llm.cost import describe_cost
 from statespan.experiment.agents.naming import AgentChoice
-from statespan.protocols.base import Protocol
+from statespan.protocols.workspace.schema import WorkspaceProtocol
 from statespan.stimuli.workspace.prompts import View, WorkspacePrompts, derived_ids
 from statespan.stimuli.workspace.views import Answer, Commit, Failure, Notes, Query, Ranking, Search, Step
 
@@ -72,13 +72,15 @@ def _is_a_ranking(content: Content, step: Step) -> bool:
     return len(set(order)) == len(order) and shown <= set(order) <= shown | own
 
 
-def workspace_agent(choice: AgentChoice, protocol: Protocol, seed: int) -> WorkspaceModel:
+def workspace_agent(choice: AgentChoice, protocol: WorkspaceProtocol, seed: int) -> WorkspaceModel:
     """Return the model that plays this protocol with this seed."""
-    prompts = WorkspacePrompts(protocol.llm, seed)
+    prompts = WorkspacePrompts(protocol, seed)
     return WorkspaceModel(Caller(choice, protocol, seed), prompts, protocol.llm.concurrency)
 
 
-def workspace_cost(choice: AgentChoice, protocol: Protocol, views: Sequence[View], n_visits: int) -> str:
+def workspace_cost(
+    choice: AgentChoice, protocol: WorkspaceProtocol, views: Sequence[View], n_visits: int
+) -> str:
     """Return a line on what a call for each of these views will cost."""
-    prompts = WorkspacePrompts(protocol.llm, seed=1)
-    return describe_cost([prompts.prompt(view) for view in views], protocol.llm, n_visits)
+    prompts = WorkspacePrompts(protocol, seed=1)
+    return describe_cost([prompts.prompt(view) for view in views], protocol.llm, n_visits, choice)
