@@ -1,6 +1,5 @@
 """H1 and H2: the optimum rises with the horizon and falls with volatility."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -110,24 +109,15 @@ def _no_better_than_chance(sample: Sample, moderator: str, levels: list[float]) 
     """An optimum says something about the player only at levels where the player beats random ranking."""
     if "random" not in sample.references:
         return ""
-    found = no_lead_over(sample, sample.references["random"], "random ranking", moderator, levels)
-    return found and f"{found}, so the shift may be due to chance."
-
-
-def no_lead_over(
-    sample: Sample, rival: pd.DataFrame, name: str, moderator: str, levels: Sequence[float] = ()
-) -> str:
-    """Return a clause on the first level at which the sample does not beat a rival's episodes, or else "".
-
-    `levels` are by default both ends of the moderator. The slots move the optimum of poor players as far as
-    that of good ones, so it is accuracy, and not the size of the shift, that sets a player apart from them.
-    """
-    both = without_influx(
-        pd.concat([sample.episodes.assign(condition="own"), rival.assign(condition="rival")])
+    both = pd.concat(
+        [sample.episodes.assign(condition="own"), sample.references["random"].assign(condition="random")]
     )
-    for level in levels or (both[moderator].min(), both[moderator].max()):
-        rows = both[both[moderator] == level]
-        lead = contrast(rows, sample.settings.outcome, {"own": 1, "rival": -1}, sample.settings, ["overlap"])
+    for level in levels:
+        rows = without_influx(both[both[moderator] == level])
+        lead = contrast(rows, sample.settings.outcome, {"own": 1, "random": -1}, sample.settings, ["overlap"])
         if not is_reliably_positive(lead, sample.settings):
-            return f"At {moderator} {level:.2g} accuracy is not reliably above that of {name} ({format_points(lead)})"
+            return (
+                f"At {moderator} {level:.2g} accuracy is not reliably above that of random ranking "
+                f"({format_points(lead)}), so the shift may be due to chance."
+            )
     return ""
