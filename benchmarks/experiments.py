@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
+from statespan.analysis.workspace.hypotheses.comparisons import at_best_overlap
 from statespan.cli.playing import agent_tables
 from statespan.protocols.catalogue import read_protocol
 
@@ -101,6 +102,20 @@ def report_adaptive(quick):
         )
 
 
+def report_controls(quick):
+    costs = ["retrievals", "retrieved_tokens"]
+    for name, measures in {
+        "interruption": ["recovered", "recovery_latency", "reinstatement_similarity", *costs],
+        "controls": ["carried_tokens", *costs],
+    }.items():
+        episodes = at_best_overlap(play(name, "reasoner", quick)[0])
+        means = episodes.groupby("condition")[["correct", "proof_valid", *measures]].mean()
+        print(f"\n{name}, reasoner\n{means.round(2).to_string()}")
+    print("\nsummary-ablation, reasoner")
+    for memory, own in play("summary-ablation", "reasoner", quick)[0].groupby("memory"):
+        report(f"{memory}: correct", difference(own, "correct", "noncritical", "critical"))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help=f"{QUICK_SEEDS} seeds")
@@ -114,14 +129,7 @@ def main():
     for name in ("horizon", "horizon-surface", "distractor"):
         episodes = pd.concat(play(name, agent, quick)[0] for agent in ("oracle", "reasoner", "random"))
         print(f"\n{name}: proof-valid (%)\n{percent(episodes, ['agent', 'regime'], 'overlap')}")
-    episodes, _ = play("interruption", "reasoner", quick)
-    measures = ["proof_valid", "recovered", "recovery_latency", "reinstatement_similarity"]
-    print(f"\ninterruption, reasoner\n{episodes.groupby('condition')[measures].mean().round(2).to_string()}")
-    episodes, _ = play("controls", "reasoner", quick)
-    means = episodes.groupby("condition")[
-        ["proof_valid", "carried_tokens", "retrievals", "retrieved_tokens"]
-    ].mean()
-    print(f"\ncontrols, reasoner\n{means.round(2).to_string()}")
+    report_controls(quick)
 
 
 if __name__ == "__main__":
