@@ -14,7 +14,14 @@ from statespan.errors import StateSpanError
 if TYPE_CHECKING:
     from statespan.dataset.study.runs import Run
 
-REPORT_FILES = ("report.html", "results.json", "episodes.tsv", "steps.tsv", "neural_effects.tsv")
+REPORT_FILES = (
+    "report.html",
+    "results.json",
+    "episodes.tsv",
+    "steps.tsv",
+    "neural_effects.tsv",
+    "state_evidence.tsv",
+)
 VISIT_FILES = [
     *(f"sub-*/**/sub-*_task-*_desc-{event}_epo*.fif" for event in ("delay", "ping", "flash")),
     *(f"sub-*/**/sub-*_task-*_desc-{kind}_rdms.h5" for kind in ("delay", "ping", "flash", "models")),

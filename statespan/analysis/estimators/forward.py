@@ -45,6 +45,7 @@ class ForwardModel:
 
     predictors: np.ndarray  # (trials, predictors), centred within folds
     ridge: np.ndarray  # (predictors,): in trials' worth of prior belief that a pattern is zero
+    noise_floor: float = 0.0  # variance that is added to each channel's noise, for data that may have none
 
     def patterns(self, data: np.ndarray, trials: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Return (predictors, ...) fitted to these trials of (trials, ...) data."""
@@ -77,7 +78,8 @@ class ForwardModel:
         residual = scatter - patterns.reshape(-1, n_channels).T @ fitted
         absorbed = np.linalg.solve(gram + np.diag(self.ridge), gram)
         freedom = max(n_trials - np.trace(2 * absorbed - absorbed @ absorbed), 1)
-        return Fit(patterns, noise_precision(residual / (freedom * n_times), shrinkage, freedom))
+        covariance = residual / (freedom * n_times) + self.noise_floor * np.eye(n_channels)
+        return Fit(patterns, noise_precision(covariance, shrinkage, freedom))
 
 
 def _sums(predictors: np.ndarray, data: np.ndarray) -> list[np.ndarray]:

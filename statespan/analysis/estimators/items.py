@@ -29,6 +29,7 @@ class ItemDesign:
     roles: Sequence[np.ndarray]  # each (trials, features): the sum of its items' features
     controls: np.ndarray  # (trials, m): whatever else is to be allowed for
     folds: np.ndarray  # (trials,)
+    noise_floor: float = 0.0  # as in `ForwardModel`
 
     @cached_property
     def model(self) -> ForwardModel:
@@ -36,7 +37,7 @@ class ItemDesign:
         predictors = centre_within(np.hstack([*self.roles, self.controls]), self.folds)
         ridge = np.full(predictors.shape[1], 1e-6)  # a control is fitted in full, or its signal would leak
         ridge[: sum(role.shape[1] for role in self.roles)] = RIDGE
-        return ForwardModel(predictors, ridge)
+        return ForwardModel(predictors, ridge, self.noise_floor)
 
     def families(self, fit: Fit) -> np.ndarray:
         """Return the roles' patterns, as (roles, features, times, channels)."""

@@ -70,6 +70,7 @@ class Controls:
     positive: GroupTest | None = None
     gaze: GroupTest | None = None  # the same test on the eye channels alone
     gaze_removed: bool = False  # from the sensors, so that eyes that show the effect are no veto
+    has_eyes: bool = True  # an agent's states have none
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,8 @@ def judge(
 
 def _if_found(found: Verdict, tested: GroupTest, controls: Controls) -> Verdict:
     detected, gaze = replace(found, verdict="detected", conclusion="present"), controls.gaze
+    if not controls.has_eyes:
+        return detected
     if controls.gaze_removed:
         detected = detected.adding("The field of the eyes was calibrated and removed first.")
     if gaze is None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from statespan.analysis.inference.effect_sizes import mean_interval
 from statespan.analysis.inference.verdicts import GroupTest
@@ -80,7 +81,9 @@ def similarity_chart(similarity: pd.DataFrame, kept: pd.DataFrame) -> Chart:
     return Chart("neural-similarity", caption, figure, table)
 
 
-def course_chart(name: str, caption: str, rows: Mapping[str, Mapping[str, GroupTest]]) -> Chart:
+def course_chart(
+    name: str, caption: str, rows: Mapping[str, Mapping[str, GroupTest]], by_layer: bool = False
+) -> Chart:
     """Draw a row of panels for each title, with a panel a lock and a line a label."""
     tests = [tested for lines in rows.values() for tested in lines.values()]
     locks = list(dict.fromkeys(lock for tested in tests for lock in tested.course.locks))
@@ -96,11 +99,18 @@ def course_chart(name: str, caption: str, rows: Mapping[str, Mapping[str, GroupT
             panel.axhline(0, color="black", linewidth=0.6)
             panel.margins(y=0.08 + 0.03 * len(lines))
             panel.set(title=title, xlabel=f"time from {lock} (s)")
+            if by_layer:
+                _, is_way, source = lock.partition(" ")
+                panel.set_xlabel(
+                    f"layer, with patterns from {source} places" if is_way else f"layer, at the {lock}"
+                )
+                panel.xaxis.set_major_locator(MaxNLocator(integer=True))
         panels[0].set_ylabel(UNIT)
     legend = max((panel.get_legend_handles_labels() for panel in axes), key=lambda entries: len(entries[1]))
     if len(legend[1]) > 1:
         figure.legend(*legend, loc="outside lower center", ncols=4, frameon=False, fontsize="small")
-    return Chart(name, caption, figure, pd.concat(tables, ignore_index=True))
+    table = pd.concat(tables, ignore_index=True)
+    return Chart(name, caption, figure, table.rename(columns={"time": "layer"}) if by_layer else table)
 
 
 def _line(panel: Axes, table: pd.DataFrame, label: str, colour: str, index: int, shaded: bool) -> None:
@@ -131,8 +141,8 @@ def ways_chart(
         colour = GREY if label.startswith("eye") else COLOURS[0]
         for row, people in zip(table.itertuples(), tested.course.people.T, strict=True):
             place = len(ticks)
-            signal, source = row.lock.split()
-            ticks.append(f"{'eyes' if label.startswith('eye') else signal},\n{source}")
+            signal, *source = row.lock.split()  # a window of a state has only its name
+            ticks.append(",\n".join(["eyes" if label.startswith("eye") else signal, *source]))
             axes[0].plot(place + np.linspace(-0.25, 0.05, len(people)), people, ".", color=colour, alpha=0.45)
             axes[0].plot([place + 0.2] * 2, [row.low, row.high], place + 0.2, row.mean, "o", color=colour)
             axes[0].text(
@@ -144,7 +154,8 @@ def ways_chart(
                 transform=axes[0].get_xaxis_transform(),
             )
     axes[0].set_xticks(range(len(ticks)), ticks, fontsize="small")
-    axes[0].set(title=title, xlabel="signal, and the places that its patterns were learnt from", ylabel=UNIT)
+    ways = "signal, and the places that its patterns were learnt from"
+    axes[0].set(title=title, xlabel=ways if "," in ticks[0] else "window", ylabel=UNIT)
     axes[0].margins(y=0.15)
     for index, (signal, tested) in enumerate(over_time.items()):
         tables.append(table := _course_table(title, signal, tested))

@@ -8,7 +8,9 @@ import mne
 import numpy as np
 
 from statespan.analysis.estimators.forward import centre_within
+from statespan.analysis.estimators.scaling import whitened
 from statespan.analysis.scene.neural.design import PlayedScenes, check_events, read_design
+from statespan.analysis.scene.neural.epoched_visit import EpochedVisit, LockedEpochs, lock_events
 from statespan.analysis.scene.neural.windows import time_grid, window
 from statespan.analysis.signals.channels import listed
 from statespan.analysis.signals.cleaning import clean_runs
@@ -19,7 +21,6 @@ from statespan.analysis.signals.rejection import why_dropped
 from statespan.analysis.signals.runs import WORKING_RATE, Cleaning, CleanRun
 from statespan.errors import StateSpanError
 from statespan.protocols.preprocessing import Preprocessing
-from statespan.protocols.scene.neural import NeuralSettings
 from statespan.protocols.scene.schema import SceneProtocol
 
 LOCKS = ("flash", "delay", "ping", "localiser")
@@ -28,32 +29,36 @@ NOTABLE_LOSS = 0.2  # of a run's epochs
 
 
 @dataclass(frozen=True)
-class LockedEpochs:
-    """The kept epochs after one kind of event, less each run's mean."""
-
-    data: np.ndarray  # (epochs, channels, times)
-    times: np.ndarray
-    rows: np.ndarray  # of the design's scenes, flashes or localiser
-    runs: np.ndarray
-
-
-@dataclass(frozen=True)
-class CleanVisit:
+class CleanVisit(EpochedVisit):
     """One visit after preprocessing."""
 
-    protocol: SceneProtocol
-    design: PlayedScenes
     runs: list[CleanRun]
     info: mne.Info
     delays: np.ndarray  # flags the scenes whose delay is kept
     poor_runs: list[int]  # indices of the runs that lost too many
-    notes: list[str]
     _cut: dict[str, dict[str, LockedEpochs]] = field(default_factory=dict, repr=False)
 
     @property
-    def settings(self) -> NeuralSettings:
-        """The protocol's [analysis] table."""
-        return self.protocol.analysis
+    def channel_types(self) -> list[str]:
+        """The type of each sensor."""
+        return list(self.info.get_channel_types())
+
+    @property
+    def eye_names(self) -> list[str]:
+        """The eye channels."""
+        return self.runs[0].eye_names
+
+    @property
+    def high_passed(self) -> bool:
+        """Whether the primary signal went through a high-pass filter, the amplifier's included."""
+        filtered = self.settings.preprocessing.drift == "highpass" or any(
+            run.highpass > 0 for run in self.runs
+        )
+        return filtered and self.settings.signal == "voltage"
+
+    def scaled_for_distances(self, data: np.ndarray) -> np.ndarray:
+        """Return (epochs, sensors, times) whitened."""
+        return whitened(data, np.array(self.channel_types))
 
     @cached_property
     def kept(self) -> dict[str, np.ndarray]:
@@ -98,13 +103,6 @@ class CleanVisit:
         return EpochGrid(runs, onsets, *time_grid(self.protocol, lock))
 
 
-def lock_events(design: PlayedScenes, lock: str) -> tuple[np.ndarray, np.ndarray]:
-    """Return the run and the onset of each event; the onset is NaN where there is nothing to analyse."""
-    table = {"flash": design.flashes, "localiser": design.localiser}.get(lock, design.scenes)
-    onsets = table[lock if table is design.scenes else "onset"].to_numpy()
-    return table["run"].to_numpy(), np.where(table["usable"], onsets, np.nan)
-
-
 def clean_visit(
     recorded: Sequence[RecordedRun], protocol: SceneProtocol, unreadable: Mapping[int, str] | None = None
 ) -> CleanVisit:
@@ -118,7 +116,7 @@ def clean_visit(
     poor = _poor_runs(runs, design, delays, settings.max_rejected, notes)
     delays &= np.isin(design.runs, poor, invert=True)
     _refuse_too_few(len(set(design.runs[delays])), notes)
-    return CleanVisit(protocol, design, runs, with_positions(runs[0].info), delays, poor, notes)
+    return CleanVisit(protocol, design, notes, runs, with_positions(runs[0].info), delays, poor)
 
 
 def _clean_epochs(

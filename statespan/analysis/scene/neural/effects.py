@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from statespan.analysis.scene.neural.conditions import condition_weights
 from statespan.analysis.scene.neural.continuity import LAST_LAG, continuity_curves
 from statespan.analysis.scene.neural.contrasts import TESTS, by_episode, memory_weights, visible_weights
 from statespan.analysis.scene.neural.design import place_directions
+from statespan.analysis.scene.neural.epoched_visit import EpochedVisit
 from statespan.analysis.scene.neural.evidence import (
     Evidence,
     evidence_for,
@@ -33,19 +35,22 @@ from statespan.analysis.signals.positions import flat_positions
 from statespan.errors import StateSpanError
 
 Weights = Mapping[str, np.ndarray]
+Visit = TypeVar("Visit", bound=EpochedVisit)
 
 
 @dataclass(frozen=True)
-class VisitEvidence:
+class VisitEvidence(Generic[Visit]):
     """The evidence that a visit's primary tests read."""
 
-    visit: CleanVisit
+    visit: Visit
     reinstatement: Reinstatement | None  # where the keys are places
 
-    @classmethod
-    def of(cls, visit: CleanVisit, over_time: bool = False) -> "VisitEvidence":
-        """Return a visit's evidence. `over_time` adds the time course of any reinstatement."""
-        return cls(visit, find_reinstatement(visit, over_time) if visit.protocol.has_places else None)
+    @staticmethod
+    def of(visit: CleanVisit, over_time: bool = False) -> "VisitEvidence[CleanVisit]":
+        """Return a recording's evidence. `over_time` adds the time course of any reinstatement."""
+        return VisitEvidence(
+            visit, find_reinstatement(visit, over_time) if visit.protocol.has_places else None
+        )
 
     @property
     def tests(self) -> tuple[str, ...]:
@@ -75,12 +80,12 @@ class VisitEvidence:
         return evidence_for(self.visit, lock, signal, patterns, self.gaze_fields)
 
 
-def usable_locks(visit: CleanVisit) -> list[str]:
+def usable_locks(visit: EpochedVisit) -> list[str]:
     """Return those of "delay" and "ping" that two or more runs have epochs of."""
     return [lock for lock in ("delay", "ping") if len(set(visit.design.runs[visit.kept[lock]])) > 1]
 
 
-def has_localiser(visit: CleanVisit) -> bool:
+def has_localiser(visit: EpochedVisit) -> bool:
     """Tell whether the localiser has a usable flash of every key."""
     return bool(visit.design.localiser_visible[visit.kept["localiser"]].any(axis=(0, 1)).all())
 
@@ -100,7 +105,7 @@ def primary_results(evidence: VisitEvidence) -> VisitResult:
         effects.append(_courses(visit, lock, weights | contrasts, sensors))
         for contrast, each in parts.items():
             conditions.setdefault(contrast, []).append(_courses(visit, lock, each, sensors, "relational"))
-        if visit.runs[0].eye_names:
+        if visit.eye_names:
             gaze.append(
                 _courses(
                     visit, lock, weights | contrasts, evidence.read(lock, "eyes", visit.settings.patterns)
@@ -166,7 +171,7 @@ def reinstatement_results(found: Reinstatement) -> VisitResult:
 
 
 def _courses(
-    visit: CleanVisit, lock: str, weights: Weights, evidence: Evidence, test: str | None = None
+    visit: EpochedVisit, lock: str, weights: Weights, evidence: Evidence, test: str | None = None
 ) -> Courses:
     design = visit.design
     episodes = (design.flashes["episode"].to_numpy() if lock == "flash" else design.episodes)[evidence.rows]
@@ -234,19 +239,18 @@ def describe(evidence: VisitEvidence) -> Description:
     )
     similarity = [decoded_similarity(mean, design, test, settings) for test in evidence.tests]
     continuity = [continuity_curves(mean, design, test, settings) for test in evidence.tests]
-    if found and np.isfinite(found.weights).all():
+    if found and np.isfinite(found.design.recalled_design.weights).all():
         similarity.append(relational_similarity(found))
         continuity.append(reinstatement_by_age(found, LAST_LAG))
-    filtered = settings.preprocessing.drift == "highpass" or any(run.highpass > 0 for run in visit.runs)
     return Description(
         similarity=pd.concat(similarity, ignore_index=True),
         continuity=pd.concat(continuity, ignore_index=True),
         cells=cells.groupby(["item_overlap", "relational_overlap"], as_index=False).sum(),
         scene_seconds=float(scenes["start"].diff()[design.follows_transition].median()),
-        high_passed=filtered and settings.signal == "voltage",
-        sensor_types=sorted(set(visit.info.get_channel_types())),
-        n_sensors=len(visit.info.ch_names),
-        eye_channels=visit.runs[0].eye_names,
+        high_passed=visit.high_passed,
+        sensor_types=sorted(set(visit.channel_types)),
+        n_sensors=len(visit.channel_types),
+        eye_channels=visit.eye_names,
         n_runs=len(set(design.runs[visit.kept["delay"]])),
     )
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from statespan.analysis.estimators.forward import Fit, ForwardModel, centre_within, channels_last, project
-from statespan.analysis.scene.neural.cleaned_visit import CleanVisit, LockedEpochs
 from statespan.analysis.scene.neural.design import double_centre, place_directions
+from statespan.analysis.scene.neural.epoched_visit import EpochedVisit, LockedEpochs
 
 # In epochs' worth of prior belief that a pattern is zero. There are many bindings, and each is seen seldom.
 ITEM_RIDGE, BINDING_RIDGE = 1.0, 10.0
@@ -35,14 +35,18 @@ class SceneModel:
     places: bool
 
     @classmethod
-    def of(cls, wanted: np.ndarray, others: list[np.ndarray], runs: np.ndarray, places: bool) -> "SceneModel":
+    def of(
+        cls, wanted: np.ndarray, others: list[np.ndarray], epochs: LockedEpochs, places: bool
+    ) -> "SceneModel":
         """Return the model of (epochs, carriers, keys) `wanted`, beside (epochs, k) other predictors."""
         n_epochs, n_items, _ = wanted.shape
         bindings = double_centre(wanted).reshape(n_epochs, n_items**2)[:, : 0 if places else None]
         predictors = np.hstack([wanted.sum(1), bindings, *others])
         ridge = np.full(predictors.shape[1], ITEM_RIDGE)
         ridge[n_items : n_items + bindings.shape[1]] = BINDING_RIDGE
-        return cls(ForwardModel(centre_within(predictors, runs), ridge), n_items, places)
+        return cls(
+            ForwardModel(centre_within(predictors, epochs.runs), ridge, epochs.noise_floor), n_items, places
+        )
 
     def families(self, patterns: np.ndarray) -> list[np.ndarray]:
         """Return the keys' (keys, times, channels) patterns and, for gratings, the bindings'."""
@@ -67,14 +71,18 @@ class SceneModel:
         self, epochs: LockedEpochs, shrinkage: float, ignored: Sequence[np.ndarray] = ()
     ) -> Evidence:
         """Return the evidence in the epochs that this model describes, leaving out each run in turn."""
+        parts = [self._projected(part, shrinkage, ignored) for part in epochs.parts()]
+        return _split(np.concatenate(parts, axis=-1), self.n_items, epochs.rows)
+
+    def _projected(self, epochs: LockedEpochs, shrinkage: float, ignored: Sequence[np.ndarray]) -> np.ndarray:
         data = channels_last(epochs.data)
         evidence = np.zeros((len(data), self.n_items + self.n_items**2 * (not self.places), data.shape[1]))
         for fold, filters in self.fold_filters(epochs, shrinkage, ignored):
             evidence[fold] = project(data[fold], np.concatenate(filters))
-        return _split(evidence, self.n_items, epochs.rows)
+        return evidence
 
 
-def scene_model(visit: CleanVisit, epochs: LockedEpochs, patterns: str) -> SceneModel:
+def scene_model(visit: EpochedVisit, epochs: LockedEpochs, patterns: str) -> SceneModel:
     """Return the model of delay or ping epochs whose wanted patterns are the "visible" or the "hidden" keys'."""
     design = visit.design
     wanted, other = (
@@ -83,18 +91,18 @@ def scene_model(visit: CleanVisit, epochs: LockedEpochs, patterns: str) -> Scene
     previous = design.earlier(design.held, 1, within_episode=False)
     others = [other.sum(1), design.held.sum(2), previous.sum(1), previous.sum(2)]
     return SceneModel.of(
-        wanted[epochs.rows], [table[epochs.rows] for table in others], epochs.runs, visit.protocol.has_places
+        wanted[epochs.rows], [table[epochs.rows] for table in others], epochs, visit.protocol.has_places
     )
 
 
-def flash_model(visit: CleanVisit, epochs: LockedEpochs, localiser: bool = False) -> SceneModel:
+def flash_model(visit: EpochedVisit, epochs: LockedEpochs, localiser: bool = False) -> SceneModel:
     """Return the model of the epochs after visible flashes, in the main task or in the localiser."""
     visible = (visit.design.localiser_visible if localiser else visit.design.flash_visible)[epochs.rows]
-    return SceneModel.of(visible, [visible.sum(2)], epochs.runs, visit.protocol.has_places)
+    return SceneModel.of(visible, [visible.sum(2)], epochs, visit.protocol.has_places)
 
 
 def evidence_for(
-    visit: CleanVisit, lock: str, signal: str, patterns: str, gaze: Sequence[np.ndarray] = ()
+    visit: EpochedVisit, lock: str, signal: str, patterns: str, gaze: Sequence[np.ndarray] = ()
 ) -> Evidence:
     """Return the evidence after a delay or ping. The `gaze` fields are ignored where the signal has them."""
     epochs, shrinkage = visit.epochs(lock, signal), visit.settings.shrinkage

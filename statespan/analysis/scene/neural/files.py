@@ -31,9 +31,6 @@ def analyse_files(runs: Sequence[Run], protocol: SceneProtocol, stem: Path, stud
     The quality check is left in the study's cache, since it needs the same cleaning.
     """
     synthetic = runs[0].provenance.synthetic
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    for outdated in stem.parent.glob(f"{stem.name}_*"):
-        outdated.unlink()
     with mne.use_log_level("error"):
         opened = open_runs(runs)
         visit = clean_visit(opened.recorded, protocol, opened.unreadable)
@@ -51,6 +48,4 @@ def analyse_files(runs: Sequence[Run], protocol: SceneProtocol, stem: Path, stud
             result = replace(result, secondary=secondary.analyse_visit(evidence, stem, synthetic))
         except (ValueError, ArithmeticError, LookupError) as error:  # no verdict rests on them
             visit.notes.append(f"the secondary analyses failed with {type(error).__name__}: {error}")
-    return replace(
-        result, notes=visit.notes, files=sorted(path.name for path in stem.parent.glob(f"{stem.name}_*"))
-    )
+    return replace(result, notes=visit.notes)

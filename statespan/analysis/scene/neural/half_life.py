@@ -27,6 +27,11 @@ class HalfLife:
     interval: tuple[float | None, float | None] | None = field(default=None, metadata=OPTIONAL)
 
 
+def curve_name(test: str, condition: str, curve: str) -> str:
+    """Return a continuity curve's name, such as "item memory" or "relational core memory"."""
+    return f"{test} {condition} {curve}".replace(" all ", " ")
+
+
 def by_lag(curves: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return one kind of curve's values and errors, with a row a participant and a column a lag."""
     wide = curves.pivot(index="participant_id", columns="lag", values=["value", "error"]).astype(float)

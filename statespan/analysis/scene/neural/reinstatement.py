@@ -16,6 +16,7 @@ from statespan.analysis.inference.courses import TimeCourse
 from statespan.analysis.scene.neural.cleaned_visit import CleanVisit
 from statespan.analysis.scene.neural.contrasts import by_episode
 from statespan.analysis.scene.neural.design import place_directions
+from statespan.analysis.scene.neural.epoched_visit import EpochedVisit
 from statespan.analysis.scene.neural.flash_design import FlashDesign
 from statespan.analysis.scene.neural.results import Calibration
 from statespan.analysis.signals.epoching import EpochGrid
@@ -32,7 +33,7 @@ COURSE_STEP, COURSE_WIDTH = 0.05, 0.1  # seconds
 class Reinstatement:
     """A visit's evidence for place at each flash, as (flashes, 2, ways), in standard deviations of the noise."""
 
-    visit: CleanVisit
+    visit: EpochedVisit
     design: FlashDesign
     sensors: np.ndarray  # in the four `WAYS`
     eyes: np.ndarray | None  # with shown and with recalled patterns
@@ -53,16 +54,25 @@ class Reinstatement:
         """The test's (flashes, 2) weights."""
         return self.design.recalled_design.weights[0]
 
-    def course(self, weights: np.ndarray, evidence: np.ndarray, ways: list[str] = WAYS) -> TimeCourse:
-        """Return a weighted sum of evidence as a course whose points are the ways, and not times."""
-        scenes, start_and_stop = self.design.scenes, self.visit.settings.reinstatement_window
-        shares = by_episode(weights, evidence, scenes.episodes[self.design.rows], scenes.n_episodes)
-        n_ways = evidence.shape[-1]
-        return TimeCourse(shares, np.full(n_ways, np.mean(start_and_stop)), np.array(ways[:n_ways]))
+    @property
+    def ways(self) -> tuple[np.ndarray, np.ndarray]:
+        """The time and the name of each way."""
+        return np.full(len(WAYS), np.mean(self.visit.settings.reinstatement_window)), np.array(WAYS)
+
+    def course(self, weights: np.ndarray, evidence: np.ndarray, chosen: slice = slice(None)) -> TimeCourse:
+        """Return a weighted sum of evidence as a course whose points are the `chosen` ways, and not times."""
+        scenes, (times, names) = (
+            self.design.scenes,
+            (each[: evidence.shape[-1]][chosen] for each in self.ways),
+        )
+        shares = by_episode(
+            weights, evidence[..., chosen], scenes.episodes[self.design.rows], scenes.n_episodes
+        )
+        return TimeCourse(shares, times, names)
 
     def positive_control(self) -> TimeCourse:
         """Return how well the places on screen are read, in voltage and in alpha."""
-        return self.course(self.design.shown_design.weights[0], self.sensors[..., ::2], WAYS[::2])
+        return self.course(self.design.shown_design.weights[0], self.sensors, slice(0, None, 2))
 
 
 def find_reinstatement(visit: CleanVisit, over_time: bool = False) -> Reinstatement:
@@ -87,8 +97,8 @@ def find_reinstatement(visit: CleanVisit, over_time: bool = False) -> Reinstatem
     evidence, strengths, courses = [], {}, {}
     for signal in SIGNALS:
         ignored = fields.sensors if fields and signal == "voltage" else ()
-        shown, sizes = _evidence(data[signal], design.shown_design, ignored)
-        evidence += [shown[0], _evidence(data[signal][:1], design.recalled_design, ignored)[0][0]]
+        shown, sizes = place_evidence(data[signal], design.shown_design, ignored)
+        evidence += [shown[0], place_evidence(data[signal][:1], design.recalled_design, ignored)[0][0]]
         strengths[signal] = 4 * float(
             np.sum(design.shown_design.weights[0] * shown[0][..., 0] * sizes[:, None])
         )
@@ -97,12 +107,12 @@ def find_reinstatement(visit: CleanVisit, over_time: bool = False) -> Reinstatem
                 np.tensordot(design.recalled_design.weights[0], shown[1], 2), grids[1].times, "flash"
             )
     eyes, sources = data["eyes"][:1], (design.shown_design, design.recalled_design)
-    watched = np.dstack([_evidence(eyes, each, ())[0][0] for each in sources]) if eyes[0].size else None
+    watched = np.dstack([place_evidence(eyes, each, ())[0][0] for each in sources]) if eyes[0].size else None
     degrees = fields.degrees(data["voltage"][0][:, 0], eyes[0][:, 0]) if fields else None
     return Reinstatement(visit, design, np.dstack(evidence), watched, fields, degrees, strengths, courses)
 
 
-def _evidence(
+def place_evidence(
     data: list[np.ndarray], design: ItemDesign, ignored: tuple[np.ndarray, ...]
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Learn from the first of these (flashes, times, channels), and return (flashes, 2, times) for each.

@@ -16,13 +16,11 @@ from statespan.analysis.scene.neural.methods import describe_methods, risky_sett
 from statespan.analysis.scene.neural.results import People, VisitResult, by_participant
 from statespan.analysis.scene.neural.sections import neural_sections
 from statespan.analysis.scene.neural.summary import VerdictFigures, effects_table, summarise
-from statespan.analysis.scene.neural.verdicts import Verdicts, reach_verdicts, reads_reinstatement, strictest
-from statespan.analysis.scene.neural.visits import VisitJob, agent_memory, visit_results
-from statespan.dataset.study.folder import Study, Visit
+from statespan.analysis.scene.neural.verdicts import reach_verdicts, reads_reinstatement, strictest
+from statespan.analysis.scene.neural.visits import VisitJob, agent_memory, visit_jobs, visit_results
+from statespan.dataset.study.folder import Study
 from statespan.dataset.study.runs import Run
-from statespan.errors import StateSpanError
 from statespan.protocols.scene.neural import NeuralSettings
-from statespan.protocols.scene.schema import SceneProtocol
 from statespan.workers import Workers
 
 # Episodes are flipped only for a course that fewer people have than this, even at the smallest level.
@@ -34,11 +32,11 @@ def analyse_neural(study: Study, runs: Sequence[Run], workers: Workers) -> Repor
     """Analyse scene-task runs that have a recording."""
     report = ReportPart()
     cohort, runs = _choose_cohort(runs, report)
-    jobs, synthetic = _jobs(study, runs), cohort != "people"
+    jobs, synthetic = visit_jobs(study, runs), cohort != "people"
     people, excluded = _analyse_visits(jobs, workers, report)
     settings = strictest([job.settings for job in jobs])
     verdicts = reach_verdicts(people, settings)
-    claims = {_result_key(name, verdicts): verdict for name, verdict in verdicts.claims.items()}
+    claims = verdicts.by_key
     if not people:
         visit, why = next(iter(excluded.items()))
         claims = {name: verdict.adding(f"In {visit}, {why}.") for name, verdict in claims.items()}
@@ -79,21 +77,6 @@ def _choose_cohort(runs: Sequence[Run], report: ReportPart) -> tuple[str, list[R
             "are never pooled with theirs; to analyse those, keep them in a study of their own."
         )
     return present[0], [run for run in runs if _cohort(run) == present[0]]
-
-
-def _jobs(study: Study, runs: Sequence[Run]) -> list[VisitJob]:
-    settings = {}
-    for name in dict.fromkeys(run.visit.protocol for run in runs):
-        protocol = study.protocol(name)
-        if not isinstance(protocol, SceneProtocol):
-            raise StateSpanError(
-                f"The study's protocol '{name}' was played as a scene task. Restore its file."
-            )
-        settings[name] = protocol.analysis
-    visits: dict[tuple[Visit, str], list[Run]] = {}
-    for run in runs:
-        visits.setdefault((run.visit, run.datatype), []).append(run)
-    return [VisitJob(study, own, settings[visit.protocol]) for (visit, _), own in visits.items()]
 
 
 def _analyse_visits(
@@ -140,13 +123,6 @@ def _gaps(people: People, verdicts: dict[str, Verdict], settings: NeuralSettings
         'condition, or of a gaze calibration. If pings were not recorded, set analysis.locks = ["delay"].'
         for lacking, names in tests.items()
     ]
-
-
-def _result_key(name: str, verdicts: Verdicts) -> str:
-    only_pair = (
-        name.startswith("context ") and sum(other.startswith("context ") for other in verdicts.claims) == 1
-    )
-    return "context" if only_pair else name.replace(" ", "_")
 
 
 def _kept_by_agents(study: Study, analysed: Sequence[Run], workers: Workers) -> pd.DataFrame:

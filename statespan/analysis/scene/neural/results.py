@@ -100,6 +100,7 @@ class VisitResult:
     notes: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     label: str = ""
+    n_layers: int = 0  # of an agent's states, whose courses run over layers in place of time; 0 for sensors
 
     def with_courses(self, change: Callable[[str, TimeCourse], TimeCourse]) -> "VisitResult":
         """Return the result with each tested course changed. `change` also gets a name that no other course has."""

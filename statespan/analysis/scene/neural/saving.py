@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from statespan import __version__
-from statespan.analysis.scene.neural.cleaned_visit import CleanVisit, lock_events
+from statespan.analysis.scene.neural.cleaned_visit import CleanVisit
 from statespan.analysis.scene.neural.effects import usable_locks
+from statespan.analysis.scene.neural.epoched_visit import lock_events
 from statespan.analysis.scene.neural.methods import describe_preprocessing
 from statespan.analysis.scene.neural.windows import window
 from statespan.analysis.signals.epoching import EpochGrid

@@ -43,7 +43,7 @@ def neural_sections(
     )
     sections = [
         Section(
-            "Neural similarity across transitions", "headline", _cautioned(similarity, verdicts), synthetic
+            "Neural similarity across transitions", "headline", cautioned(similarity, verdicts), synthetic
         ),
         Section("Item and binding tests", "headline", [*_memory_tests(verdicts, details), each], synthetic),
         Section("Positive control", "quality", _positive_control(details), synthetic),
@@ -54,7 +54,7 @@ def neural_sections(
             _other_contrasts(verdicts, details),
             synthetic,
         ),
-        Section("Neural half-life", "detail", _cautioned(_half_lives(details), verdicts), synthetic),
+        Section("Neural half-life", "detail", cautioned(half_life_content(details), verdicts), synthetic),
         Section("Sensor maps", "detail", [maps], synthetic),
         Section("Other signals and patterns", "detail", _other_choices(details), synthetic),
     ]
@@ -66,7 +66,7 @@ def _lines(verdict: Verdict) -> dict[str, GroupTest]:
     return {label: tested for label, tested in lines.items() if tested}
 
 
-def _cautioned(content: Content, verdicts: Verdicts) -> Content:
+def cautioned(content: Content, verdicts: Verdicts) -> Content:
     """Put a caution before descriptive figures, which gaze or the screen can shape, unless a test backs them."""
     unbacked = " or ".join(
         title.lower() for test, title in TITLES.items() if verdicts[test].verdict != "detected"
@@ -171,7 +171,8 @@ def _other_choices(details: NeuralDetails) -> Content:
     return [course_chart("neural-choices", caption, rows), Table("Their mean effects and p-values.", table)]
 
 
-def _half_lives(details: NeuralDetails) -> Content:
+def half_life_content(details: NeuralDetails) -> Content:
+    """Return the continuity curves, and their half-lives for the group and for each participant."""
     if details.continuity.empty:
         return []
     groups = pd.DataFrame(

@@ -22,6 +22,7 @@ from statespan.analysis.scene.neural.half_life import (
     FILTERED,
     NOT_ESTIMABLE,
     HalfLife,
+    curve_name,
     group_half_life,
     person_decays,
     person_half_lives,
@@ -55,6 +56,13 @@ class Way:
     dz: float | None
     significant: bool
 
+    @classmethod
+    def of(cls, tested: GroupTest, way: str) -> "Way":
+        """Return a way's figures. Those of states are the mean over layers, and significant if any layer is."""
+        points = tested.course.locks == way
+        people = tested.course.people[:, points].mean(axis=1)
+        return cls(float(people.mean()), EffectSize.of(people).dz, bool(tested.significant[points].any()))
+
 
 @dataclass(frozen=True)
 class VerdictFigures:
@@ -77,10 +85,7 @@ class VerdictFigures:
         tested, ways = verdict.tested, None
         effects = zip(tested.course.participants, tested.course.means.tolist(), strict=True) if tested else []
         if tested and reads_reinstatement(tested):
-            each = zip(tested.course.locks, tested.course.people.T, tested.significant, strict=True)
-            ways = {
-                str(way): Way(float(own.mean()), EffectSize.of(own).dz, bool(flag)) for way, own, flag in each
-            }
+            ways = {way: Way.of(tested, way) for way in dict.fromkeys(tested.course.locks.tolist())}
         return cls(
             verdict.verdict,
             verdict.reason,
@@ -254,7 +259,7 @@ def _half_lives(
     )
     groups, by_person, decays = [], {}, {}
     for (test, condition, curve), own in curves.groupby(CURVE):
-        distorted, name = filtered and curve != "memory", f"{test} {condition} {curve}".replace(" all ", " ")
+        distorted, name = filtered and curve != "memory", curve_name(test, condition, curve)
         found = HalfLife(NOT_ESTIMABLE, FILTERED) if distorted else group_half_life(own)
         groups.append(
             CurveHalfLife(

@@ -1,12 +1,12 @@
 """The scene task's claims, and the verdicts on them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from statespan.analysis.inference.effect_sizes import Estimate
-from statespan.analysis.inference.sign_flips import FlipSettings, fewest_people
+from statespan.analysis.inference.sign_flips import FlipSettings, fewest_people, stretches
 from statespan.analysis.inference.verdicts import Claim, Controls, GroupTest, Verdict, flip_course, judge
 from statespan.analysis.scene.neural.results import People, PlaceFigures, gather, parts_of
 from statespan.protocols.scene.neural import NeuralSettings
@@ -54,6 +54,19 @@ class Verdicts:
     def __getitem__(self, name: str) -> Verdict:
         return self.claims[name]
 
+    @property
+    def by_key(self) -> dict[str, Verdict]:
+        """The verdicts under their keys in results.json."""
+        one_pair = sum(name.startswith("context ") for name in self.claims) == 1
+        return {
+            "context" if one_pair and name.startswith("context ") else name.replace(" ", "_"): verdict
+            for name, verdict in self.claims.items()
+        }
+
+    def changed(self, change: Callable[[Verdict], Verdict]) -> "Verdicts":
+        """Return the verdicts with each one changed."""
+        return replace(self, claims={name: change(verdict) for name, verdict in self.claims.items()})
+
 
 def flip_settings(settings: NeuralSettings) -> FlipSettings:
     """Return the settings of the sign-flip tests."""
@@ -74,6 +87,11 @@ def strictest(tables: Sequence[NeuralSettings]) -> NeuralSettings:
     return first if all(each == first for each in tables) else first.model_copy(update=chosen)
 
 
+def state_settings(settings: NeuralSettings) -> NeuralSettings:
+    """Return the settings that test an agent's states. Layers need not be alike, as neighbouring times are."""
+    return settings.model_copy(update={"correction": "max"})
+
+
 def claims_among(names: Iterable[str]) -> dict[str, Claim]:
     """Return the claims "item" and "relational", and those of these other effects."""
     names = {"item", "relational", *names}
@@ -91,12 +109,15 @@ def claims_among(names: Iterable[str]) -> dict[str, Claim]:
 def reach_verdicts(people: People, settings: NeuralSettings) -> Verdicts:
     """Return the verdicts "item" and "relational", and those of any other contrast that the people have."""
     claims = claims_among(name for visits in people.values() for visit in visits for name in visit.effects)
+    settings = state_settings(settings) if _n_layers(people) else settings
     people, left_out = _calibrated_first(people, settings)
     control = positive_control(people, "item", settings)
     verdicts = {
         name: _judge(people, name, claim, control, settings).adding(left_out)
         for name, claim in claims.items()
     }
+    if _n_layers(people):
+        verdicts = {name: _of_states(name, each, verdicts["relational"]) for name, each in verdicts.items()}
     return Verdicts(control, verdicts)
 
 
@@ -112,7 +133,18 @@ def mean_lean(people: People, test: str) -> Estimate | None:
 
 
 def _has_ways(locks: np.ndarray) -> bool:
-    return str(locks[0]).startswith("voltage")
+    return str(locks[0]).startswith(("voltage", "state"))
+
+
+def _n_layers(people: People) -> int:
+    return max((visit.n_layers for visits in people.values() for visit in visits), default=0)
+
+
+def _of_states(name: str, verdict: Verdict, relational: Verdict) -> Verdict:
+    """The other contrasts rest on linear controls, which a state without noise or bindings can get past."""
+    if name not in ("item", "relational") and verdict.verdict == "detected" != relational.verdict:
+        return verdict.withheld("But the state was not found to carry bindings at all.")
+    return verdict
 
 
 def _places(people: People) -> list[PlaceFigures]:
@@ -165,6 +197,9 @@ def _judge(
         control = positive_control(people, "relational", settings)
     elif name != "item":
         people = parts_of(people, lambda visit: None if visit.places else visit)
+    if n_layers := _n_layers(people):
+        over = ["layers"] * (n_layers > 1) + ["patterns" if ways else "windows"]
+        claim = replace(claim, corrected=f"corrected over {' and '.join(over)}")
     flips, inflation = (
         flip_settings(settings),
         TRAINED_ON_ITSELF if ways or settings.patterns == "hidden" else 1,
@@ -179,8 +214,15 @@ def _judge(
     visits = [visit for own in people.values() for visit in own]
     removed = all(visit.places and visit.places.calibration == "passed" for visit in visits)
     verdict = judge(
-        claim, tested, Controls(control, gaze, removed), settings.significance, settings.smallest_effect
+        claim,
+        tested,
+        Controls(control, gaze, removed, not n_layers),
+        settings.significance,
+        settings.smallest_effect,
     )
+    if verdict.verdict == "detected" and n_layers:
+        verdict = _with_layers(verdict, tested) if n_layers > 1 else verdict
+        return _with_ways(verdict, tested, name) if ways else verdict
     if verdict.verdict != "detected" or not _places(people):
         return verdict
     only_alpha = (
@@ -216,10 +258,17 @@ def _after_gaze(verdict: Verdict, people: People, name: str, removed: bool, only
     return verdict
 
 
+def _with_layers(verdict: Verdict, tested: GroupTest) -> Verdict:
+    layers = tested.course.times.astype(int)
+    spans = stretches(np.isin(np.arange(layers.max() + 1), layers[tested.significant]))
+    listed = ", ".join(f"{span[0]} to {span[-1]}" if len(span) > 1 else str(span[0]) for span in spans)
+    return verdict.adding(f"Layers with the effect, counted from 0: {listed}.")
+
+
 def _with_ways(verdict: Verdict, tested: GroupTest, name: str) -> Verdict:
     ways = [
-        " with patterns from ".join(str(lock).split()) + " places"
-        for lock in tested.course.locks[tested.significant]
+        " with patterns from ".join(str(lock).split()).replace("state", "the state") + " places"
+        for lock in dict.fromkeys(tested.course.locks[tested.significant])
     ]
     verdict = verdict.adding(f"It shows in {'; in '.join(ways)}.")
     return (

@@ -1,0 +1,1 @@
+"""An agent's recorded states, through the estimators and tests that sensors go through."""
