@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from statespan.analysis.estimators import crossnobis
-from statespan.analysis.estimators.scaling import scale_types, whitener
-from statespan.analysis.scene.neural.cleaned_visit import CleanVisit
+from statespan.analysis.estimators.scaling import whitened
 from statespan.analysis.scene.neural.contrasts import memory_weights, regression_weights, transition_weights
 from statespan.analysis.scene.neural.design import PlayedScenes
+from statespan.analysis.scene.neural.epoched_visit import EpochedVisit
 from statespan.analysis.scene.neural.evidence import scene_model
 
 
@@ -25,7 +25,7 @@ class Signal(NamedTuple):
 class BindingDistances:
     """Distances between bindings at one lock, in any signal that has its epochs."""
 
-    def __init__(self, visit: CleanVisit, lock: str) -> None:
+    def __init__(self, visit: EpochedVisit, lock: str) -> None:
         self._visit, self.lock = visit, lock
         self._epochs = visit.epochs(lock, visit.settings.signal)
         self._weights = _regression_weights(visit, lock, self._epochs.rows) if len(self._epochs.rows) else []
@@ -37,15 +37,14 @@ class BindingDistances:
 
     @cached_property
     def sensors(self) -> Signal:
-        """The whitened sensors."""
-        types = np.array(self._visit.info.get_channel_types())
-        return self._signal(self._epochs.data, partial(_whitened, types=types))
+        """The whitened sensors, or an agent's units."""
+        return self._signal(self._epochs.data, self._visit.scaled_for_distances)
 
     @cached_property
     def eyes(self) -> Signal:
         """The whitened eye channels."""
         data = self._visit.epochs(self.lock, "eyes").data
-        return self._signal(data, partial(_whitened, types=np.arange(data.shape[1])))
+        return self._signal(data, partial(whitened, types=np.arange(data.shape[1])))
 
     @cached_property
     def agent_state(self) -> Signal:
@@ -71,12 +70,7 @@ class BindingDistances:
         return Signal(whole, whole, scale(data - fitted))
 
 
-def _whitened(data: np.ndarray, types: np.ndarray) -> np.ndarray:
-    scaled = scale_types(data, types)
-    return whitener(scaled) @ scaled
-
-
-def _regression_weights(visit: CleanVisit, lock: str, rows: np.ndarray) -> list[np.ndarray]:
+def _regression_weights(visit: EpochedVisit, lock: str, rows: np.ndarray) -> list[np.ndarray]:
     """Return the weights of carriers, keys and bindings; none where each epoch shows just one binding."""
     design = visit.design
     if lock != "flash":

@@ -9,7 +9,7 @@ import pandas as pd
 
 from statespan.analysis.estimators.models import model_fit
 from statespan.analysis.inference.courses import TimeCourse
-from statespan.analysis.scene.neural.cleaned_visit import CleanVisit
+from statespan.analysis.scene.neural.epoched_visit import EpochedVisit
 from statespan.analysis.scene.neural.results import Courses, Geometry
 from statespan.analysis.scene.neural.secondary.geometry import BindingDistances, Signal
 from statespan.analysis.scene.neural.secondary.rsa_models import (
@@ -22,38 +22,56 @@ from statespan.errors import StateSpanError
 
 KINDS = {"seen": ("flash",), "held": ("delay", "ping")}
 MAX_MISSING_PAIRS = 0.5
+Distances = dict[str, dict[BindingDistances, np.ndarray]]  # by kind and by lock, (times, pairs)
 
 
-def analyse(visit: CleanVisit, stem: Path, synthetic: bool) -> dict[str, Geometry]:
+def analyse(visit: EpochedVisit, stem: Path, synthetic: bool) -> dict[str, Geometry]:
     """Return the geometry of "seen" and of "held" bindings, and save the matrices under `stem`."""
-    n_items = visit.protocol.design.n_items
-    carriers, keys = np.divmod(np.arange(n_items**2), n_items)
-    save = partial(_save, stem=stem, patterns={"carrier": carriers, "key": keys}, synthetic=synthetic)
+    found = find_distances(visit)
+    save_distances(visit, found, stem, synthetic)
+    return fit_geometry(visit, found)
+
+
+def find_distances(visit: EpochedVisit) -> Distances:
+    """Return the distances of "seen" and of "held" bindings, where there are the data for them."""
+    if found := {kind: each for kind in KINDS if (each := sensor_distances(visit, kind))}:
+        return found
+    raise StateSpanError("too few bindings occur in two or more runs.")
+
+
+def fit_geometry(visit: EpochedVisit, found: Distances) -> dict[str, Geometry]:
+    """Return each kind's factors over time, its mean distances, and how well the models fit those."""
     result = {}
-    for kind in KINDS:
-        if not (found := sensor_distances(visit, kind)):
-            continue
-        for geometry, distances in found.items():
-            save(geometry.lock, distances, {"time": visit.epochs(geometry.lock).times})
-        observed = _mean(list(found.values()), n_items)
+    for kind, each in found.items():
+        observed = _mean(list(each.values()), visit.protocol.design.n_items)
         result[kind] = Geometry(
-            factor_courses(visit, found), observed, _fits(visit, kind, observed, list(found))
+            factor_courses(visit, each), observed, _fits(visit, kind, observed, list(each))
         )
-    if not result:
-        raise StateSpanError("too few bindings occur in two or more runs.")
-    models = fixed_models(n_items, visit.protocol.sizes, visit.protocol.has_places)
-    save("models", np.array(list(models.values())), {"model": np.array(list(models))})
     return result
 
 
-def sensor_distances(visit: CleanVisit, kind: str) -> dict[BindingDistances, np.ndarray]:
+def save_distances(
+    visit: EpochedVisit, found: Distances, stem: Path, synthetic: bool, axis: str = "time"
+) -> None:
+    """Save each lock's matrices and the fixed models under `stem`. `axis` names what the matrices run over."""
+    n_items = visit.protocol.design.n_items
+    carriers, keys = np.divmod(np.arange(n_items**2), n_items)
+    save = partial(_save, stem=stem, patterns={"carrier": carriers, "key": keys}, synthetic=synthetic)
+    for each in found.values():
+        for geometry, distances in each.items():
+            save(geometry.lock, distances, {axis: visit.epochs(geometry.lock).times})
+    models = fixed_models(n_items, visit.protocol.sizes, visit.protocol.has_places)
+    save("models", np.array(list(models.values())), {"model": np.array(list(models))})
+
+
+def sensor_distances(visit: EpochedVisit, kind: str) -> dict[BindingDistances, np.ndarray]:
     """Return (times, pairs) at each lock that has the data for it."""
     geometries = [BindingDistances(visit, lock) for lock in KINDS[kind]]
     found = {each: each.distances(each.sensors, each.runs) for each in geometries if len(each.runs) > 1}
     return {geometry: distances for geometry, distances in found.items() if _mostly_known(distances)}
 
 
-def factor_courses(visit: CleanVisit, found: dict[BindingDistances, np.ndarray]) -> Courses:
+def factor_courses(visit: EpochedVisit, found: dict[BindingDistances, np.ndarray]) -> Courses:
     """Return the variance of carriers, keys and bindings over time, from each lock's (times, pairs) distances."""
     n_items = visit.protocol.design.n_items
     by_lock = {
@@ -77,12 +95,12 @@ def _mean(courses: list[np.ndarray], n_items: int) -> np.ndarray:
 
 
 def _fits(
-    visit: CleanVisit, kind: str, observed: np.ndarray, geometries: list[BindingDistances]
+    visit: EpochedVisit, kind: str, observed: np.ndarray, geometries: list[BindingDistances]
 ) -> pd.DataFrame:
     n_items, method = visit.protocol.design.n_items, visit.settings.secondary.rsa_comparison
     models = fixed_models(n_items, visit.protocol.sizes, visit.protocol.has_places)
     fits = {name: _fit(observed, model, method) for name, model in models.items()}
-    if visit.runs[0].eye_names:
+    if visit.eye_names:
         fits["gaze"] = _fit_across_halves({each: each.eyes for each in geometries}, n_items, method)
     if kind == "held" and (visit.design.scenes["remembered"] != "").any():
         fits["agent state"] = _fit_across_halves(

@@ -77,7 +77,7 @@ def render(results: Mapping[str, GroupGeometry], settings: NeuralSettings, synth
         content += [
             _sentence(TITLES[kind], each.courses["binding"], settings),
             _course_chart(kind, each.courses),
-            _fit_chart(
+            fit_chart(
                 kind,
                 each.distances,
                 each.fits_by_participant,
@@ -133,9 +133,10 @@ def _course_chart(kind: str, courses: dict[str, GroupTest]) -> Chart:
     return chart
 
 
-def _fit_chart(
+def fit_chart(
     kind: str, matrix: np.ndarray, fits: pd.DataFrame, ceiling: list[float] | None, method: str
 ) -> Chart:
+    """Draw the (pairs,) mean distances, and beside them each model's fit and the noise ceiling."""
     table = charts.mean_table(fits, ["model"]).sort_values(
         "model", key=lambda names: names.map(MODEL_ORDER.index)
     )
