@@ -5,11 +5,12 @@ import numpy as np
 from statespan.stimuli.scene import views
 
 N_ITEMS, N_UNITS = 6, 24
-RING = np.stack([f(2 * np.pi * np.arange(N_ITEMS) / N_ITEMS) for f in (np.cos, np.sin)], axis=1)
 
 
 def one_hot(*indices, size=N_ITEMS):
-    return np.isin(np.arange(size), [index for index in indices if index is not None]).astype(float)
+    flags = np.zeros(size)
+    flags[[index for index in indices if index is not None]] = 1
+    return flags
 
 
 class Player:
@@ -62,6 +63,16 @@ class Binder(Player):
         return np.concatenate([self.screen(), one_hot(cued), one_hot(*self.keys.values())])
 
 
+class Pairs(Player):
+    """Has a pattern for each binding that it holds, which the binding test of gratings needs."""
+
+    n_units = 64
+
+    def features(self):
+        pairs = [N_ITEMS * carrier + key for carrier, key in self.keys.items()]
+        return np.concatenate([self.screen(), one_hot(*pairs, size=N_ITEMS**2)])
+
+
 class Items(Player):
     """Holds the scene's places, without their carriers."""
 
@@ -91,6 +102,8 @@ class Guesser(Items):
 
 class Trace(Player):
     """A decaying trace of the screens, carrier and place together."""
+
+    n_units = 64
 
     def start(self):
         self.trace = np.zeros(2 * N_ITEMS + N_ITEMS**2)
@@ -122,10 +135,10 @@ class Reservoirs(Player):
 
 
 class LastAnswer(Player):
-    """Shows the screen, and its last answer."""
+    """Shows the screen, the places that this scene has shown, and its last answer, which is always right."""
 
     def features(self):
-        return np.concatenate([self.screen(), one_hot(self.last_answer), one_hot(*(self.shown_now()))])
+        return np.concatenate([self.screen(), one_hot(self.last_answer), one_hot(*self.shown)])
 
     def start(self):
         self.shown = []
@@ -133,9 +146,6 @@ class LastAnswer(Player):
     def take_in(self, view):
         if self.flash:
             self.shown = [*self.shown[: len(self.scene) - 1], view.key]
-
-    def shown_now(self):
-        return self.shown
 
 
 class Screen(Player):
@@ -162,6 +172,29 @@ class Layers(Binder):
     def update(self):
         screen, whole = self.screen() @ self.mixing[: 2 * N_ITEMS], self.features() @ self.mixing
         self.state_vector = np.stack([0 * screen + 7, screen, 1e-4 * whole]) * (np.arange(N_UNITS) % 2)
+
+
+class Crowd:
+    """Each layer is another agent, so that one visit serves them all."""
+
+    kinds = (Binder, NoisyBinder, Pairs, Items, Guesser, Trace, Reservoirs, LastAnswer, Noise)
+
+    def __init__(self, rng):
+        self.members = [kind(rng) for kind in self.kinds]
+
+    def see(self, view):
+        for member in self.members:
+            member.see(view)
+
+    def answer(self, question):
+        return [member.answer(question) for member in self.members].pop()
+
+    @property
+    def state_vector(self):
+        layers = np.zeros((len(self.members), max(kind.n_units for kind in self.kinds)))
+        for layer, member in zip(layers, self.members, strict=True):
+            layer[: member.n_units] = member.state_vector
+        return layers
 
 
 class Counter:

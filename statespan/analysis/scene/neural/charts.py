@@ -24,7 +24,8 @@ def mean_table(table: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return wide.columns.to_frame(index=False).assign(mean=mean, low=low, high=high, n=wide.count().to_numpy())
 
 
-def _points(panel: Axes, table: pd.DataFrame, x: str, label: str, color: str | None = None) -> None:
+def draw_points(panel: Axes, table: pd.DataFrame, x: str, label: str, color: str | None = None) -> None:
+    """Draw the rows of a `mean_table` against its column `x`, as a line with error bars."""
     reach = np.nan_to_num((table["high"] - table["mean"]).to_numpy())
     panel.errorbar(
         table[x],
@@ -50,10 +51,10 @@ def similarity_chart(similarity: pd.DataFrame, kept: pd.DataFrame) -> Chart:
     }
     for column, (test, title) in enumerate(TITLES.items()):
         for measure, curve in decoded[decoded["test"] == test].groupby("measure"):
-            _points(axes[column], curve, "overlap", **styles[measure])
+            draw_points(axes[column], curve, "overlap", **styles[measure])
         axes[column].set(title=f"{title}: decoded", ylabel=UNIT)
         for index, (agent, curve) in enumerate(agents[agents["test"] == test].groupby("measure")):
-            _points(
+            draw_points(
                 axes[2 + column], curve, "overlap", label=agent, color=COLOURS[(index + 1) % len(COLOURS)]
             )
             axes[2 + column].set(
@@ -195,7 +196,7 @@ def continuity_chart(curves: pd.DataFrame) -> Chart:
         for panel, (test, title) in zip(panels, TITLES.items(), strict=True):
             own = table[(table["test"] == test) & (table["condition"] == condition)]
             for shift, (curve, label) in enumerate(labels.items(), start=-1):
-                _points(
+                draw_points(
                     panel,
                     own[own["curve"] == curve].assign(x=own["lag"] + 0.04 * shift),
                     "x",

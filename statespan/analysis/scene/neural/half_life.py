@@ -26,6 +26,21 @@ class HalfLife:
     transitions: float | None = field(default=None, metadata=OPTIONAL)
     interval: tuple[float | None, float | None] | None = field(default=None, metadata=OPTIONAL)
 
+    @property
+    def status_text(self) -> str:
+        """The status, with its cause."""
+        return f"{self.status}: {self.why}" if self.why else self.status
+
+    @property
+    def interval_text(self) -> str:
+        """The interval, such as "1.20 to ∞", or nothing."""
+        return " to ".join("∞" if bound is None else f"{bound:.2f}" for bound in self.interval or [])
+
+    def __str__(self) -> str:
+        return (
+            self.status_text if self.transitions is None else f"{self.transitions:.2f} ({self.interval_text})"
+        )
+
 
 def curve_name(test: str, condition: str, curve: str) -> str:
     """Return a continuity curve's name, such as "item memory" or "relational core memory"."""

@@ -12,7 +12,6 @@ from statespan.analysis.scene.neural.charts import (
     similarity_chart,
     ways_chart,
 )
-from statespan.analysis.scene.neural.half_life import HalfLife
 from statespan.analysis.scene.neural.maps import map_chart
 from statespan.analysis.scene.neural.summary import CURVE, NeuralDetails
 from statespan.analysis.scene.neural.verdicts import Verdicts, reads_reinstatement
@@ -181,11 +180,11 @@ def half_life_content(details: NeuralDetails) -> Content:
                 each.test,
                 each.condition,
                 each.curve,
-                _status(each.found),
+                each.found.status_text,
                 each.found.transitions,
                 each.seconds,
                 each.includes_passive_trace,
-                _interval(each.found),
+                each.found.interval_text,
             ]
             for each in details.half_life
         ],
@@ -208,14 +207,6 @@ def half_life_content(details: NeuralDetails) -> Content:
             pd.DataFrame(by_person),
         ),
     ]
-
-
-def _status(found: HalfLife) -> str:
-    return f"{found.status}: {found.why}" if found.why else found.status
-
-
-def _interval(found: HalfLife) -> str:
-    return " to ".join("∞" if bound is None else f"{bound:.2f}" for bound in found.interval or [])
 
 
 def _person_cell(half_life: float | str, reliable: bool) -> str:

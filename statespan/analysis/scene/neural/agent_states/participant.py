@@ -66,15 +66,21 @@ def flash_evidence(
 
 def analyse_state_visit(visit: StateVisit, stem: Path | None = None) -> StateResult:
     """Return a visit's results. With a `stem`, its distances are saved under names that start so."""
-    found = StateReinstatement.of(visit) if visit.protocol.has_places else None
-    evidence = VisitEvidence(visit, found)
-    result = primary_results(evidence).with_courses(_without_rounding)
-    if not visit.epochs("flash").data.any() and not visit.epochs("delay").data.any():
-        raise StateSpanError("its `state_vector` is the same at every flash, and in every delay")
+    evidence, result = state_tests(visit)
     secondary, rdms = _geometry(visit, stem) if visit.settings.secondary.rsa else (Secondary(), {})
     description = replace(describe(evidence), scene_seconds=np.nan)  # an agent takes no time
-    result = replace(result, description=description, secondary=secondary, n_layers=visit.n_layers)
-    return StateResult(result, found.trials() if found else pd.DataFrame(), rdms)
+    found = evidence.reinstatement
+    trials = found.trials() if isinstance(found, StateReinstatement) else pd.DataFrame()
+    return StateResult(replace(result, description=description, secondary=secondary), trials, rdms)
+
+
+def state_tests(visit: StateVisit) -> tuple[VisitEvidence[StateVisit], VisitResult]:
+    """Return a visit's evidence, and only what the verdicts rest on, which is quicker."""
+    if not (visit.epochs("flash").data.any() or visit.epochs("delay").data.any()):
+        raise StateSpanError("its `state_vector` is the same at every flash, and in every delay")
+    evidence = VisitEvidence(visit, StateReinstatement.of(visit) if visit.protocol.has_places else None)
+    result = primary_results(evidence).with_courses(_without_rounding)
+    return evidence, replace(result, n_layers=visit.n_layers)
 
 
 def _without_rounding(_: str, course: TimeCourse) -> TimeCourse:
