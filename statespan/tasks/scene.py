@@ -185,6 +185,10 @@ class SceneTask(Task[SceneProtocol, Episode, Responder | SceneModel]):
             from statespan.analysis.scene.neural.reporting import analyse_neural
 
             report.extend(analyse_neural(data.study, recorded, data.workers))
+        if any(run.states_path for run in data.runs):
+            from statespan.analysis.scene.neural.agent_states.reporting import analyse_agent_states
+
+            report.extend(analyse_agent_states(data))
         report.extend(analyse_scene_behaviour(data))
         report.extend(analyse_pilots(data))
         return report
