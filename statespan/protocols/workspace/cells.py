@@ -5,6 +5,7 @@ from itertools import product
 
 from statespan.errors import suggest
 from statespan.protocols.workspace.settings import WorkspaceSettings
+from statespan.protocols.workspace.structures import converges, meeting_conditions, structure_obstacle
 
 MAX_EPISODES, MAX_TRANSITIONS = 20_000, 200_000
 DEVELOPMENT_SEEDS = range(1000)
@@ -98,6 +99,8 @@ def families(protocol: WorkspaceSettings) -> list[list[Cell]]:
         return list(map(_in_both_memories, branches)) if ablation.summary else branches
     if protocol.interruption:
         return [twins(protocol.interruption.conditions)]
+    if protocol.synergy and converges(protocol):
+        return [[at_each_overlap(**labels)[0] for labels in meeting_conditions(protocol.synergy.removals)]]
     if protocol.synergy:
         cues = list(product(protocol.synergy.removals, (0, 1), (0, 1), (0, 1)))
         return [
@@ -143,7 +146,7 @@ def check_playable(protocol: WorkspaceSettings) -> None:
     """Raise a ValueError that names the cure, unless every world and condition can be made."""
     _check_regime_names(protocol)
     _check_overlaps(protocol)
-    if obstacle := _experiment_obstacle(protocol):
+    if obstacle := structure_obstacle(protocol) or _experiment_obstacle(protocol):
         raise ValueError(obstacle)
     regimes, design = recipes(protocol), protocol.design
     for name, recipe in regimes.items():
@@ -226,10 +229,14 @@ def _experiment_obstacle(protocol: WorkspaceSettings) -> str | None:
     spells = any(protocol.known_regimes[name].spell for name in design.regimes or ())
     if spells and (protocol.ablation or protocol.interruption):
         return f"[{protocol.experiment}] has no spells. Use regimes without `spell`."
-    if protocol.synergy and (
-        (world.depth, world.transitions, world.block) != (SYNERGY_DEPTH, 1, 2)
-        or capacity < SYNERGY_SLOTS
-        or list(map(protocol.slots, design.overlaps)) != [capacity - 1]
+    if (
+        protocol.synergy
+        and not converges(protocol)
+        and (
+            (world.depth, world.transitions, world.block) != (SYNERGY_DEPTH, 1, 2)
+            or capacity < SYNERGY_SLOTS
+            or list(map(protocol.slots, design.overlaps)) != [capacity - 1]
+        )
     ):
         return (
             "[synergy] admits one of two candidates after three cues. It needs world.depth = 4, "

@@ -20,7 +20,8 @@ DESIGN = {
     "horizon": "Transitions for which a job stays open, or for which the volatility experiment's proofs must last.",
 }
 EXPERIMENT_DESIGN = {
-    "matching": "What the paired workspaces share: age, degree as well, or predicate frequency as well.",
+    "matching": "What the paired workspaces share: age, degree as well, predicate frequency as well, "
+    "or all but the roles (`roles`).",
     "best_fixed": "1 for the fixed overlap that did best on development seeds, 0 for the other fixed ones.",
     "lag": "Age of the relation at the branch, in transitions.",
     "memory": "What an ablated branch is carried in: the workspace's cards, or a summary.",
@@ -28,10 +29,10 @@ EXPERIMENT_DESIGN = {
     "noncritical_id": "The distractor that the noncritical branch removes.",
     "substitute_id": "The true filler that takes the place of either.",
     "removed": "The cues that were replaced by fillers.",
-    "cue_a": "Value of the first cue, 0 or 1, even if it was removed.",
+    "cue_a": "Value of the first cue, even if it was removed: 0 or 1, or 0 to 2 where branches meet.",
     "cue_b": "Value of the second cue.",
     "cue_c": "Value of the third cue.",
-    "target": "The candidate that completes the proof: cue_a xor cue_b xor cue_c.",
+    "target": "The candidate that completes the proof: the cues' sum, modulo the number of candidates.",
 }
 AVERAGED = {
     "realised_overlap": "Share of the previous workspace that stayed.",
@@ -85,7 +86,7 @@ REPLY = {
     "failure": "Why there was no valid reply: omitted, repeated, invented, malformed, invalid, or the agent's word.",
 }
 EXPERIMENT_ANSWER = {
-    "chosen": "The candidate that was admitted, 0 or 1.",
+    "chosen": "The candidate that was admitted: 0 or 1, or 0 to 2 where branches meet.",
     "recovered": "1 if coverage got back to what it was before the interruption.",
     "recovery_latency": "Transitions from the return until then.",
     "reinstatement_similarity": "Jaccard overlap of the workspaces before the interruption and on the return.",

@@ -17,9 +17,9 @@ def _distinct(values: tuple[object, ...]) -> tuple[object, ...]:
 Distinct = AfterValidator(_distinct)
 Lags = Annotated[tuple[Annotated[int, Field(ge=0, le=199)], ...], Distinct]
 Horizons = Annotated[tuple[Annotated[int, Field(ge=1, le=15)], ...], Distinct]
-Matching = Literal["age", "degree", "frequency"]
+Matching = Literal["age", "degree", "frequency", "roles"]
 Policy = Literal["free", "commit", "yoked", "fixed"]
-Item = Literal["parity", "reversal"]
+Item = Literal["parity", "reversal", "meeting"]
 Removal = Literal["none", "a", "b", "c", "ab", "ac", "bc", "abc"]
 Reinstatement = Literal["transcript", "summary", "goal", "workspace", "reconstructed", "none", "retrieval"]
 Control = Literal["workspace", "full-history", "no-carryover", "summary", "retrieval"]
@@ -33,8 +33,9 @@ class Horizon(Settings):
 
 
 class RelationalCore(Settings):
-    matching: Annotated[tuple[Matching, ...], Distinct] = Field(get_args(Matching), min_length=1)
-    """What the paired workspaces share beyond entities, count and length. Each includes those before it."""
+    matching: Annotated[tuple[Matching, ...], Distinct] = Field(("age", "degree", "frequency"), min_length=1)
+    """What the paired workspaces share beyond entities, count and length. Each includes those before it.
+    With `roles` they are the same cards, three of them turned round. Only that needs bindings and roles."""
 
 
 class Adaptive(Settings):
@@ -60,8 +61,9 @@ class Ablation(Settings):
 
 
 class Synergy(Settings):
-    items: Annotated[tuple[Item, ...], Distinct] = Field(get_args(Item), min_length=1)
-    """In `parity` the middle cue pairs entities; in `reversal` it only says which way round they stand."""
+    items: Annotated[tuple[Item, ...], Distinct] = Field(("parity", "reversal"), min_length=1)
+    """In `parity` the middle cue pairs entities; in `reversal` it only says which way round they stand.
+    One path solves both. In `meeting`, which is listed alone, the proof has two branches that must meet."""
     removals: Annotated[tuple[Removal, ...], Distinct] = Field(get_args(Removal), min_length=1)
     """Sets of the cues a, b and c that are replaced by fillers."""
 

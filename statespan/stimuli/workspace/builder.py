@@ -9,7 +9,7 @@ from statespan.protocols.workspace.cells import Recipe
 from statespan.stimuli.draws import pick, sample
 from statespan.stimuli.workspace.facts import Fact
 from statespan.stimuli.workspace.names import Names
-from statespan.stimuli.workspace.templates import FILLER_PREDICATES, TEMPLATES, rules_of
+from statespan.stimuli.workspace.templates import FILLER_PREDICATES, TEMPLATES, Template, chain_rules
 from statespan.stimuli.workspace.views import Brief
 from statespan.stimuli.workspace.world import Chain, Question, Rejected, Turn, World
 
@@ -19,8 +19,7 @@ class Builder:
 
     def __init__(self, recipe: Recipe, template: str, rng: Generator, names: Names, ids: Names) -> None:
         self.recipe, self.template, self.rng, self.names, self.ids = recipe, template, rng, names, ids
-        self.links = TEMPLATES[template].links[: recipe.depth]
-        self.kinds = TEMPLATES[template].kinds[: recipe.depth + 1]
+        self.adopt(TEMPLATES[template])
         self.kind_of: dict[str, str] = {}
         self.facts: list[Fact] = []
         self.holding: dict[tuple[str, str], Fact] = {}
@@ -29,6 +28,11 @@ class Builder:
         self.decoys: list[Chain] = []
         self.lures: list[str] = []  # entities of the answer's kind that were shown, oldest first
         self._former_answer: dict[str, str] = {}
+
+    def adopt(self, template: Template) -> None:
+        """Make chains of this template's links from now on."""
+        self.links = template.links[: self.recipe.depth]
+        self.kinds = template.kinds[: self.recipe.depth + 1]
 
     def entity(self, kind: str) -> str:
         """Return a new entity of this kind."""
@@ -139,8 +143,7 @@ class Builder:
     ) -> World:
         """Return the finished world."""
         chain = tuple(link.predicate for link in self.links)
-        rules = rules_of(self.template, self.recipe.depth)
-        brief = Brief(tuple(goal), self.links[-1].conclusion, chain, self.kinds, rules)
+        brief = Brief(tuple(goal), self.links[-1].conclusion, chain, self.kinds, chain_rules(self.links))
         shown = {fact.id for facts in (start, *(turn.block for turn in turns)) for fact in facts}
         unseen = tuple(fact for fact in self.facts if fact.id not in shown)
         return World(

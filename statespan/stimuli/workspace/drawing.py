@@ -112,6 +112,9 @@ class Canvas:
 
     def rule(self, box: Box, brief: Brief) -> None:
         """Draw the chain of kinds and arrows that a proof must follow."""
+        if brief.converges:
+            self._converging_rule(box, brief)
+            return
         unit = min(2.6 * box.height, box.width / (2 * len(brief.chain) + 1))
         left = box.centre[0] - unit * (len(brief.chain) + 0.5)
         for index, kind in enumerate(brief.kinds[::-1]):
@@ -119,6 +122,35 @@ class Canvas:
             self.entity(place, word(self._wording, kind), kind, colour=FAINT)
         for index, predicate in enumerate(brief.chain[::-1]):
             self.arrow(Box(left + (2 * index + 1.08) * unit, box.top, 0.8 * unit, box.height), predicate)
+
+    def _converging_rule(self, box: Box, brief: Brief) -> None:
+        """Draw the goal, the fork, a row for each branch, and the answer in which they meet."""
+        h, middle = 0.8 * box.height, box.centre[1]
+        unit = min(2.6 * box.height, box.width / 7)
+        left = box.centre[0] - 3.5 * unit
+        goal, fork, upper, _, lower, answer = brief.kinds
+        rows = middle - 0.38 * h, middle + 0.38 * h
+        places = [
+            (0, middle, goal),
+            (2, middle, fork),
+            (4, rows[0], upper),
+            (4, rows[1], lower),
+            (6, middle, answer),
+        ]
+        for column, y, kind in places:
+            place = Box(left + column * unit, y - h / 2, 0.9 * unit, h)
+            self.entity(place, word(self._wording, kind), kind, colour=FAINT)
+        arrows = [(0.92, 1.95, middle), *((a, b, y) for y in rows for a, b in ((2.92, 3.95), (5.95, 4.92)))]
+        for (tail, tip, y), predicate in zip(arrows, brief.chain, strict=True):
+            self._thin_arrow(left + tail * unit, left + tip * unit, y, h, predicate)
+
+    def _thin_arrow(self, tail: float, tip: float, y: float, h: float, predicate: str) -> None:
+        """Draw an arrow to either side, with its predicate in a gap of the shaft."""
+        step = (tip - tail) / 10
+        for start, end in ((tail, tail + 1.6 * step), (tip - 2.2 * step, tip - step / 2)):
+            self._pen.line((start, y, end, y), INK, max(2, round(h / 22)))
+        self._pen.polygon([(tip, y), (tip - step, y - 0.13 * h), (tip - step, y + 0.13 * h)], INK)
+        self.text(tail + 4.7 * step, y, word(self._wording, predicate), 0.4 * h, 6 * abs(step))
 
 
 def title_places(board: Board, boxes: Mapping[str, Box]) -> list[Box]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from PIL import Image, ImageOps
 
+from statespan.errors import StateSpanError
 from statespan.stimuli.wording import Wording
 from statespan.stimuli.workspace import views
 from statespan.stimuli.workspace.board import Box, make_board
@@ -40,14 +41,21 @@ def illustration(
         small = ImageOps.expand(ImageOps.scale(screen, SMALL, Image.Resampling.LANCZOS), 2, INK)
         canvas.image.paste(small, ((width - small.width) // 2, round(0.02 * height)))
         return canvas.image
-    newer = next(chain[-1] for chain in turn.chains if chain[-1].time == turn.time)
-    older = next(f for f in world.start if (f.predicate, f.object) == (newer.predicate, newer.object))
-    facts = {"card": [older], "chain": question.proof[::-1], "newest": [older, newer]}[name]
+    if name == "chain" and world.brief.converges:
+        raise StateSpanError(
+            "The study's code/instructions/workspace.toml explains chains, and this protocol's proofs branch. Move "
+            'that file away to use the built-in text, or give its page on chains only = "chains" and add your own.'
+        )
+    older = question.proof[-1]
+    successor = next(option for option in question.options if option != older.subject)
+    newer = older._replace(subject=successor, time=older.time + 1)
+    proofs = {"chain": question.proof[::-1], "branches": question.proof}
+    facts = {"card": [older], "newest": [older, newer], **proofs}[name]
     for row, fact in enumerate(facts):
         top = (0.35 + 0.08 * (row - len(facts) / 2)) * height
         canvas.card(Box(width / 2 - 0.33 * height, top, 0.66 * height, 0.071 * height), fact)
-    if name == "chain":
+    if name in proofs:
         strip = Box(0.1 * width, 0.05 * height, 0.8 * width, 0.07 * height)
-        canvas.panel(strip, PANEL)
+        canvas.panel(strip._replace(top=0.04 * height, height=0.09 * height), PANEL)
         canvas.rule(strip, world.brief)
     return canvas.image

@@ -3,19 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from statespan.protocols.workspace.structures import DOUBLED, MEETING, ROLES
 from statespan.stimuli.draws import pick, sample
 from statespan.stimuli.workspace.builder import Builder
 from statespan.stimuli.workspace.facts import Fact
+from statespan.stimuli.workspace.meetings import meeting_world
 from statespan.stimuli.workspace.streams import standing_world
 from statespan.stimuli.workspace.templates import FILLER_PREDICATES, filler_like
+from statespan.stimuli.workspace.twins import OLDEST_AGE, twin_world
 from statespan.stimuli.workspace.world import Chain, Rejected, Turn, World
 
-OLDEST_AGE = 2  # of a fact in a matched pair
 REWIRINGS = 200
 
 
 def matched_world(builder: Builder, condition: str, matching: str) -> World:
     """One workspace holds the proof. Its twin has the same entities in true relations that prove nothing."""
+    if matching == ROLES:
+        return twin_world(builder, condition == "preserved")
     recipe, rng = builder.recipe, builder.rng
     times = rng.integers(OLDEST_AGE + 1, size=recipe.capacity).tolist()
     chain, other = (builder.new_chain(times[: recipe.depth]) for _ in range(2))
@@ -69,7 +73,9 @@ def ablated_world(builder: Builder, condition: str, lag: int) -> World:
     last = whole.turns[-1]
     assert last.question
     old_enough = [fact for fact in last.question.proof if fact.time + lag < last.time]
-    if not old_enough:
+    # Under a hidden question, the ages of the cards must not tell which chain will be asked about.
+    possible = last.chains if builder.recipe.hidden_question else [last.question.proof]
+    if not all(any(fact.time + lag < last.time for fact in chain) for chain in possible):
         raise Rejected("no fact of the proof lives as long as the lag")
     target = pick(builder.rng, old_enough)
     time = target.time + lag
@@ -99,6 +105,8 @@ def _length_gap(fact: Fact, other: Fact) -> int:
 
 def synergy_world(builder: Builder, item: str, cues: tuple[int, int, int], removed: str) -> World:
     """Three cues route the goal to one of two candidates: the one numbered a xor b xor c."""
+    if item in (MEETING, DOUBLED):
+        return meeting_world(builder, item, cues, removed)
     (a, b, c), (first, second, third, last) = cues, (link.predicate for link in builder.links)
     goal = builder.entity(builder.kinds[0])
     w, x, y, z = ([builder.entity(kind) for _ in range(2)] for kind in builder.kinds[1:])

@@ -13,6 +13,7 @@ from statespan.errors import StateSpanError
 from statespan.protocols.base import content_hash
 from statespan.protocols.workspace.cells import DEVELOPMENT_SEEDS, Cell, Recipe, families, recipes
 from statespan.protocols.workspace.schema import WorkspaceProtocol
+from statespan.protocols.workspace.structures import practice_condition
 from statespan.stimuli.draws import sample
 from statespan.stimuli.workspace.builder import Builder
 from statespan.stimuli.workspace.fresh import own_seed, world_seed
@@ -216,6 +217,10 @@ def practice_episode(protocol: WorkspaceProtocol, level: int, number: int) -> Ep
         query_every=None,
     )
     keep = recipe.capacity - min(level + 1, recipe.capacity - recipe.chains * recipe.depth + level)
-    world, _ = make_world(recipe, PRACTICE_SEEDS + number, Plan(standing_world))
+    plan = Plan(standing_world)
+    if condition := practice_condition(protocol, number):  # a proof of another shape is practised as it comes
+        recipe, plan = first, plan_of(protocol, "practice", condition)
+        keep = min(max(protocol.slots(max(protocol.design.overlaps)), first.depth), first.capacity - 1)
+    world, _ = make_world(recipe, PRACTICE_SEEDS + number, plan)
     labels = _labels(protocol, "practice", recipe, PRACTICE_SEEDS + number, world, keep)
     return Episode("practice", 0, number, world, "fixed", keep, labels)

@@ -18,6 +18,9 @@ class Brief:
     chain: tuple[str, ...]  # the predicates of a proof, from the goal outwards
     kinds: tuple[str, ...]  # the kinds of entity along it, one more than there are predicates
     rules: tuple[Rule, ...]
+    converges: bool = (
+        False  # the one rule has two branches that must meet; `chain` lists its premises in turn
+    )
 
 
 @dataclass(frozen=True)

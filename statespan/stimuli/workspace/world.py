@@ -9,7 +9,7 @@ from statespan.stimuli.workspace.engine import Knowledge
 from statespan.stimuli.workspace.facts import Fact
 from statespan.stimuli.workspace.views import Brief
 
-Chain = tuple[Fact, ...]  # a minimal proof, from the goal outwards
+Chain = tuple[Fact, ...]  # a minimal proof from the goal outwards, branch after branch
 
 
 class Rejected(Exception):
@@ -34,11 +34,12 @@ class Turn:
     block: tuple[Fact, ...]
     chains: tuple[Chain, ...]  # the critical facts once the block is known
     question: Question | None = None
+    anchors: tuple[str, ...] = field(default=(), kw_only=True)  # each chain's goal, if not its first object
 
     @property
     def goal(self) -> tuple[str, ...]:
         """The entities that may be asked about."""
-        return tuple(chain[0].object for chain in self.chains)
+        return self.anchors or tuple(chain[0].object for chain in self.chains)
 
 
 @dataclass(frozen=True)
@@ -86,14 +87,14 @@ def verify(world: World, depth: int) -> None:
             raise Rejected("a fact is false when it is shown")
         if known.superseded != {id_ for id_, time in world.superseded_at.items() if time <= turn.time}:
             raise Rejected("the obsolete facts are mislabelled")
-        for chain in turn.chains:
-            _verify_chain(known, world.brief.asks, chain, depth)
+        for about, chain in zip(turn.goal, turn.chains, strict=True):
+            _verify_chain(known, world.brief.asks, about, chain, depth)
         if turn.question:
             _verify_question(turn.question, turn)
 
 
-def _verify_chain(known: Knowledge, asks: str, chain: Chain, depth: int) -> None:
-    derivations = known.answers(asks, chain[0].object)
+def _verify_chain(known: Knowledge, asks: str, about: str, chain: Chain, depth: int) -> None:
+    derivations = known.answers(asks, about)
     if len({answer for answer, _ in derivations}) != 1:
         raise Rejected("there is not exactly one answer")
     if len(derivations) > 1:
@@ -107,7 +108,9 @@ def _verify_chain(known: Knowledge, asks: str, chain: Chain, depth: int) -> None
 
 def _verify_question(question: Question, turn: Turn) -> None:
     proof = question.proof
-    if proof not in turn.chains or (question.about, question.answer) != (proof[0].object, proof[-1].subject):
+    if (question.about, proof) not in zip(turn.goal, turn.chains, strict=True) or question.answer != proof[
+        -1
+    ].subject:
         raise Rejected("the question is not about a critical chain")
     if len(set(question.options)) < len(question.options) or question.answer not in question.options:
         raise Rejected("the options do not hold the answer once")

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from statespan.analysis.workspace.hypotheses.joint_selection import ADDITIVE_CEILING
+from statespan.analysis.workspace.hypotheses.joint_selection import ADDITIVE_CEILINGS
 from statespan.analysis.workspace.models.optimum import centroid
 
 ASSUMED_ACCURACY = 0.6
@@ -130,19 +130,20 @@ class Joint:
     """H6: right choices with all three cues, beyond what a sum of cues can reach."""
 
     removed: np.ndarray  # the number of cues, in each cell
+    candidates: int = 2
 
     def parts(self, chances: np.ndarray) -> dict[str, float]:
         """Return the accuracy above the additive ceiling, and any interaction of the cues."""
         means = pd.Series(chances[:, 0]).groupby(self.removed).mean()
-        parts = {"the effect": float(means[0] - ADDITIVE_CEILING)}
+        parts = {"the effect": float(means[0] - ADDITIVE_CEILINGS[self.candidates])}
         if {1, 2} <= set(means.index):
             parts["a cue-by-context interaction"] = float(means[0] - 2 * means[1] + means[2])
         return parts
 
     def assumed(self) -> np.ndarray:
         """Return chance for all cells."""
-        return np.full(len(self.removed), 0.5)
+        return np.full(len(self.removed), 1 / self.candidates)
 
     def with_effect(self, accuracy: np.ndarray, effect: float) -> np.ndarray:
         """Raise the cells that have all cues above the additive ceiling."""
-        return np.where(self.removed == 0, ADDITIVE_CEILING + effect, accuracy)
+        return np.where(self.removed == 0, min(1, ADDITIVE_CEILINGS[self.candidates] + effect), accuracy)

@@ -36,7 +36,7 @@ DIFFERENCE = Measure("difference in accuracy, as a share", assumed=0.1, largest=
 MEASURES = {
     **dict.fromkeys(MODERATOR, SHIFT),
     **dict.fromkeys(("H3", "H4", "H5"), DIFFERENCE),
-    "H6": Measure("share of right choices above the additive 0.75", assumed=0.15, largest=0.25),
+    "H6": Measure("share of right choices above what a sum of cues can reach", assumed=0.15, largest=0.25),
 }
 OF_SEEDS: list[Component] = [("seed",), ("seed", "stratum"), ("seed", "condition"), ("seed", "cell")]
 OF_PEOPLE: list[Component] = [("player",), ("player", "condition"), ("player", "stratum"), ("player", "cell")]

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from statespan.analysis.planning.power.effects import Joint, Lead, Paired, Shape, Shift
-from statespan.analysis.workspace.hypotheses.joint_selection import CUE_BY_CONTEXT
+from statespan.analysis.workspace.hypotheses.joint_selection import CUE_BY_CONTEXT, count_candidates
 from statespan.analysis.workspace.hypotheses.moving_optimum import PREDICTED_SIGN
 from statespan.analysis.workspace.samples import without_influx
 from statespan.protocols.workspace.cells import families, recipes
 from statespan.protocols.workspace.schema import WorkspaceProtocol
+from statespan.protocols.workspace.structures import DOUBLED, MEETING
 from statespan.stimuli.workspace.schedule import showings_of
 
 MODERATOR = {"H1": "horizon", "H2": "volatility"}
@@ -89,7 +90,8 @@ def _names(episodes: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
                 episodes.condition != "fixed", "fixed " + overlap
             )
         case "synergy":
-            return episodes.condition, episodes.removed.replace("none", "").str.len().astype(str)
+            items = episodes.condition.replace(DOUBLED, MEETING)  # which have no removals of their own
+            return items, episodes.removed.replace("none", "").str.len().astype(str)
     return episodes.regime, overlap
 
 
@@ -109,7 +111,8 @@ def effect_shape(hypothesis: str, cells: Cells, random: np.ndarray) -> Shape | N
         rivals = conditions.str.startswith(("fixed", "yoked"))
         return Lead(numbers[:, conditions.get_loc("commit")], numbers.T[rivals], numbers.size)
     complete = set(map(str, CUE_BY_CONTEXT)) <= set(conditions)
-    return Joint(np.tile(conditions.astype(int), len(numbers))) if complete else None
+    removed = np.tile(conditions.astype(int), len(numbers))
+    return Joint(removed, count_candidates(cells.kinds.condition)) if complete else None
 
 
 def levels_of(hypothesis: str, cells: Cells) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from statespan.analysis.planning.power.workspace_cells import MODERATOR, Cells
 from statespan.analysis.workspace.hypotheses.causal_inheritance import BRANCH_POINT, SWAPPED
+from statespan.analysis.workspace.hypotheses.joint_selection import count_candidates
 from statespan.analysis.workspace.hypotheses.judging import judge
 from statespan.protocols.statistics import StatisticsSettings
 
@@ -71,8 +72,10 @@ class WorkspaceStudies:
             table = table.assign(**dict.fromkeys(SWAPPED, ""))
             steps = table[["participant_id", "episode"]].assign(step=1, held=self._held(rows, rng))
         if self.hypothesis == "H6":
-            target = table.cue_a ^ table.cue_b ^ table.cue_c
-            table = table.assign(target=target, chosen=np.where(outcomes[:, 0], target, 1 - target))
+            n = count_candidates(table.condition)
+            target = (table.cue_a + table.cue_b + table.cue_c) % n
+            wrong = (target + rng.integers(1, n, len(table))) % n
+            table = table.assign(target=target, chosen=np.where(outcomes[:, 0], target, wrong))
         scores = {"correct": outcomes[:, -1], outcome: outcomes[:, 0], f"{outcome}_share": outcomes[:, 0]}
         verdict = judge(
             self.hypothesis, table.assign(**scores), steps, self.settings, references, self.family

@@ -18,10 +18,15 @@ from statespan.analysis.workspace.hypotheses.evidence import (
 from statespan.analysis.workspace.models.shapes import held_out_loss, seed_folds
 from statespan.analysis.workspace.samples import Sample
 from statespan.protocols.statistics import StatisticsSettings
+from statespan.protocols.workspace.structures import DOUBLED, MEETING, MEETING_CANDIDATES
 
 CUES = ["cue_a", "cue_b", "cue_c"]
 # No weighted sum of three cues, and so no mixture of such sums, gets more than six of parity's eight patterns.
 ADDITIVE_CEILING = 0.75
+# By the number of candidates. Of a Latin square's nine patterns, such a sum gets seven at most.
+ADDITIVE_CEILINGS = {2: ADDITIVE_CEILING, MEETING_CANDIDATES: 7 / 9}
+# In a doubled item a sum of paths is at chance or below, and asking for one branch leaves two candidates.
+ONE_BRANCH_CEILING = 0.5
 PENALTY = 1.0  # scikit-learn's C; with less, eight patterns overfit a small study and hide a synergy
 # The cost of removing a cue with all others present, less that cost with another one gone.
 CUE_BY_CONTEXT = {0: 1, 1: -2, 2: 1}
@@ -34,22 +39,36 @@ class SynergyDetails:
     above_additive_ceiling: Contrast
     cue_by_context: Contrast | None = field(metadata=OPTIONAL)
     loss: dict[str, float]  # of the additive and the joint model, in nats
+    above_one_branch: Contrast | None = field(default=None, metadata=OPTIONAL)  # in the doubled items
+
+
+def count_candidates(items: pd.Series) -> int:
+    """Return how many updates there are to choose from in these kinds of item."""
+    return MEETING_CANDIDATES if items.isin([MEETING, DOUBLED]).any() else 2
+
+
+def _hits(episodes: pd.DataFrame) -> pd.Series:
+    """A failed choice stays in, as a miss."""
+    return (episodes.chosen == episodes.target).fillna(False).astype(float)
 
 
 def by_cues_removed(episodes: pd.DataFrame) -> pd.DataFrame:
-    """Make the number of cues removed the `condition`. A failed choice stays in, as a miss."""
+    """Make the number of cues removed the `condition`. The doubled items are controls, and are left out."""
+    episodes = episodes[episodes.condition != DOUBLED]
     removed = episodes.removed.where(episodes.removed != "none", "").str.len()
-    hit = (episodes.chosen == episodes.target).fillna(False).astype(float)
-    return episodes.assign(family=episodes.condition, condition=removed, hit=hit)
+    return episodes.assign(family=episodes.condition, condition=removed, hit=_hits(episodes))
 
 
 def model_losses(intact: pd.DataFrame, settings: StatisticsSettings) -> pd.DataFrame:
     """Return each choice's loss on held-out seeds under both models, which are fitted by family of items."""
-    rows = one_row_a_cell(intact.dropna(subset="chosen"), "chosen", ["family", *CUES])
+    made, n = intact.dropna(subset="chosen"), count_candidates(intact.family)
+    shares = {f"chose_{option}": (made.chosen == option).astype(float) for option in range(n)}
+    rows = one_row_a_cell(made.assign(**shares), list(shares), ["family", *CUES])
     tables = []
     for _, own in rows.groupby("family"):
-        cues, chosen, folds = own[CUES].to_numpy(int), own.chosen.to_numpy(float), seed_folds(own, settings)
-        designs = {"additive": cues, "joint": np.column_stack([cues, np.eye(8)[cues @ (1, 2, 4)]])}
+        cues, chosen, folds = own[CUES].to_numpy(int), own[list(shares)].to_numpy(), seed_folds(own, settings)
+        each = (cues[:, :, None] == np.arange(1, n)).reshape(len(cues), -1).astype(float)
+        designs = {"additive": each, "joint": np.column_stack([each, np.eye(n**3)[cues @ (1, n, n**2)]])}
         tables += [
             own.assign(condition=name, loss=held_out_loss(x, chosen, folds, PENALTY))
             for name, x in designs.items()
@@ -66,9 +85,9 @@ def joint_selection(sample: Sample) -> Evidence:
     losses = model_losses(intact, settings)
     effect = contrast(losses, "loss", {"additive": 1, "joint": -1}, settings, step=0)
     # A joint model also gains on an additive player who lapses, or whose noise is not logistic.
-    margin = intact.assign(margin=intact.hit - ADDITIVE_CEILING)
-    above_ceiling = contrast(margin, "margin", {0: 1}, settings, CUES, step=1 - ADDITIVE_CEILING)
-    context = None
+    ceiling = ADDITIVE_CEILINGS[count_candidates(intact.family)]
+    above_ceiling = _above(ceiling, intact, settings)
+    context = beyond_paths = None
     means = losses.groupby("condition").loss.mean()
     statement = (
         f"On held-out seeds an additive model of the choices loses {means['additive']:.2f} nats and a joint one "
@@ -81,13 +100,27 @@ def joint_selection(sample: Sample) -> Evidence:
         unmet = (
             "" if is_reliably_positive(context, settings) else "But no cue-by-context interaction is shown."
         )
+    if (intact.family == MEETING).any():
+        doubled = sample.episodes[sample.episodes.condition == DOUBLED]
+        doubled = doubled.assign(condition=0, hit=_hits(doubled))
+        beyond_paths = _above(ONE_BRANCH_CEILING, doubled, settings)
+        statement += (
+            f" Where every candidate has two paths, {doubled.hit.mean():.0%} of the choices are right."
+        )
+        if not is_reliably_positive(beyond_paths, settings):
+            unmet = f"But that is not reliably above the {ONE_BRANCH_CEILING:.0%} that one branch gives."
     if not is_reliably_positive(above_ceiling, settings):
         unmet = (
-            f"But a sum of cues can be right {ADDITIVE_CEILING:.0%} of the time, "
+            f"But a sum of cues can be right {ceiling:.0%} of the time, "
             f"and these choices are not reliably better ({intact.hit.mean():.0%})."
         )
-    p = max(effect.p, above_ceiling.p, context.p if context else 0)
+    p = max(test.p for test in (effect, above_ceiling, context, beyond_paths) if test)
     additive_suffices = above_ceiling.interval[1] < 0
     doubt = "" if additive_suffices else "The choices may be better than a sum of cues allows."
-    details = SynergyDetails(above_ceiling, context, means.to_dict())
+    details = SynergyDetails(above_ceiling, context, means.to_dict(), beyond_paths)
     return Evidence(effect, p, settings.smallest_synergy, statement, unmet, doubt, details)
+
+
+def _above(ceiling: float, intact: pd.DataFrame, settings: StatisticsSettings) -> Contrast:
+    margins = intact.assign(margin=intact.hit - ceiling)
+    return contrast(margins, "margin", {0: 1}, settings, CUES, step=1 - ceiling)

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import pandas as pd
+
 from statespan.analysis.inference.contrasts import Contrast, contrast
 from statespan.analysis.inference.units import Undecidable, varying
 from statespan.analysis.report.results import INLINE, OPTIONAL
@@ -15,6 +17,8 @@ from statespan.analysis.workspace.hypotheses.evidence import (
     require_room,
 )
 from statespan.analysis.workspace.samples import Sample
+from statespan.protocols.statistics import StatisticsSettings
+from statespan.protocols.workspace.structures import ROLES
 
 PAIR = {"preserved": 1, "item-matched": -1}
 
@@ -30,8 +34,13 @@ class RelationalDetails:
 
 
 def relational_core(sample: Sample) -> Evidence:
-    """Return the evidence that preserved relations help more than the same items alone."""
-    episodes, settings = sample.episodes, sample.settings
+    """Return the evidence that preserved relations help more than the same items alone.
+
+    Where there are role twins, they alone decide, since an agent that binds nothing can win the other pairs.
+    """
+    everything, settings = sample.episodes, sample.settings
+    twins = everything[everything.matching == ROLES] if "matching" in everything else everything[:0]
+    episodes = twins if len(twins) else everything
     strata = varying(episodes, ["matching"])
     effect = contrast(episodes, settings.outcome, PAIR, settings, strata)
     means = episodes.groupby("condition")[settings.outcome].mean()
@@ -39,19 +48,20 @@ def relational_core(sample: Sample) -> Evidence:
     # An item-matched workspace holds no proof, so lucky citations alone would make a proof-valid advantage.
     answers = contrast(episodes, "correct", PAIR, settings, strata)
     by_matching = {}
-    for level, own in episodes.groupby("matching") if strata else ():
+    for level, own in everything.groupby("matching") if varying(everything, ["matching"]) else ():
         with suppress(Undecidable):
             by_matching[f"matched_on_{level}"] = contrast(own, settings.outcome, PAIR, settings)
     later_state = {
         f"later_{measure}": contrast(episodes, measure, PAIR, settings, strata)
         for measure in varying(episodes, ["coverage", "relational_integrity"])
     }
+    control = "with the roles reversed" if len(twins) else "with only the items"
     statement = (
         f"With the relations preserved, {outcome_name(settings)} is {means['preserved']:.0%}, against "
-        f"{means['item-matched']:.0%} with only the items: {format_points(effect)} over {format_units(effect)}."
+        f"{means['item-matched']:.0%} {control}: {format_points(effect)} over {format_units(effect)}."
     )
     p, unmet = max(effect.p, answers.p), ""
-    if carried := _carried_beyond_chance(sample):
+    if carried := _carried_beyond_chance(episodes, settings):
         p = max(p, carried.p)
         if not is_reliably_positive(carried, settings):
             unmet = (
@@ -66,10 +76,10 @@ def relational_core(sample: Sample) -> Evidence:
     return Evidence(effect, p, settings.smallest_effect, statement, unmet, details=details)
 
 
-def _carried_beyond_chance(sample: Sample) -> Contrast | None:
+def _carried_beyond_chance(episodes: pd.DataFrame, settings: StatisticsSettings) -> Contrast | None:
     """Return the quality of the later state: core retention, less the share that any quota keeps by luck."""
-    rows = sample.episodes[(sample.episodes.condition == "preserved") & (sample.episodes.overlap < 1)]
+    rows = episodes[(episodes.condition == "preserved") & (episodes.overlap < 1)]
     if rows.empty or "core_retention" not in rows:
         return None
     margins = rows.assign(margin=rows.core_retention - rows.overlap)
-    return contrast(margins, "margin", {"preserved": 1}, sample.settings, step=1 - rows.overlap.mean())
+    return contrast(margins, "margin", {"preserved": 1}, settings, step=1 - rows.overlap.mean())

@@ -70,16 +70,19 @@ def held_out_loss(
     """Return each row's log loss in nats, (rows,), under a logistic model of the other folds.
 
     `design` is (rows, terms). `shares` and `folds` are (rows,), and the shares may be fractions.
+    For a choice among more than two options, `shares` is (rows, options).
     """
+    shares = np.column_stack([1 - shares, shares]) if shares.ndim == 1 else shares
+    options = range(shares.shape[1])
     losses = np.empty(len(shares))
     for fold in np.unique(folds):
         test, x, y = folds == fold, design[folds != fold], shares[folds != fold]
-        # Each row counts as a success and a failure in proportion; the trace keeps both classes present.
-        weights = np.concatenate([1 - y, y]) + 1e-4
+        # Each row counts for each option in proportion; the trace keeps all classes present.
+        weights = y.T.ravel() + 1e-4
         model = LogisticRegression(C=penalty, solver="newton-cholesky")
-        model.fit(np.vstack([x, x]), np.repeat([0, 1], len(y)), sample_weight=weights)
+        model.fit(np.vstack([x] * len(options)), np.repeat(options, len(y)), sample_weight=weights)
         predicted = model.predict_proba(design[test])
-        losses[test] = (1 - shares[test]) * log_loss(predicted, 0) + shares[test] * log_loss(predicted, 1)
+        losses[test] = sum(shares[test, option] * log_loss(predicted, option) for option in options)
     return losses
 
 

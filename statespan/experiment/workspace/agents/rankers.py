@@ -12,7 +12,7 @@ from statespan.errors import StateSpanError
 from statespan.stimuli.draws import pick
 from statespan.stimuli.workspace.facts import Fact
 from statespan.stimuli.workspace.questions import OpenTurn, provable_together
-from statespan.stimuli.workspace.views import Answer, Commit, Query, Search, Step
+from statespan.stimuli.workspace.views import Answer, Brief, Commit, Query, Search, Step
 from statespan.stimuli.workspace.world import Turn
 
 Scores = NDArray[np.float64]
@@ -34,6 +34,27 @@ def follow(believed: Beliefs, chain: Sequence[str], entity: str) -> list[Fact]:
         path.append(fact)
         entity = fact.subject
     return path
+
+
+def proofs_so_far(believed: Beliefs, brief: Brief, entity: str) -> list[list[Fact]]:
+    """Return the beginnings of a proof about an entity that get furthest. A chain has just one."""
+    if not brief.converges:
+        return [follow(believed, brief.chain, entity)]
+    (rule,) = brief.rules
+    attempts: list[tuple[list[Fact], dict[str, str]]] = [([], {rule.head.object: entity})]
+    for premise in rule.body:
+        further = [
+            ([*facts, fact], bound | {premise.subject: fact.subject, premise.object: fact.object})
+            for facts, bound in attempts
+            for fact in believed.values()
+            if fact.predicate == premise.predicate
+            and bound.get(premise.subject, fact.subject) == fact.subject
+            and bound.get(premise.object, fact.object) == fact.object
+        ]
+        if not further:
+            break
+        attempts = further
+    return [facts for facts, _ in attempts]
 
 
 class Ranker:
@@ -58,7 +79,7 @@ class Ranker:
 
     def answer(self, query: Query) -> Answer:
         """Follow the chain through the held facts, and guess where it breaks."""
-        path = follow(beliefs(query.held, self.oldest_wins), query.brief.chain, query.about)
+        path = proofs_so_far(beliefs(query.held, self.oldest_wins), query.brief, query.about)[0]
         known = len(path) == len(query.brief.chain) and path[-1].subject in query.options
         return Answer(path[-1].subject if known else pick(self.rng, query.options), [f.id for f in path])
 
@@ -87,8 +108,8 @@ class Recency(Ranker):
 class Reasoner(Ranker):
     """Chains back from the goal.
 
-    A fact scores 1 if it is on a chain, `lookalike` if only its predicate is, `stale` if a fact on view
-    supersedes it, and otherwise 0. `recency` is taken off for each transition of its age.
+    A fact scores 1 if it is on a proof as far as that is known, `lookalike` if only its predicate is, `stale`
+    if a fact on view supersedes it, and otherwise 0. `recency` is taken off for each transition of its age.
     """
 
     def __init__(
@@ -108,7 +129,10 @@ class Reasoner(Ranker):
         """Return each fact's worth to the goal's chains."""
         facts, chain = step.held + step.incoming, step.brief.chain
         believed = beliefs(facts, self.oldest_wins)
-        reachable = {fact.id for entity in step.brief.goal for fact in follow(believed, chain, entity)}
+        proofs = (
+            proof for entity in step.brief.goal for proof in proofs_so_far(believed, step.brief, entity)
+        )
+        reachable = {fact.id for proof in proofs for fact in proof}
 
         def worth(fact: Fact) -> float:
             if fact.id in reachable:
