@@ -6,12 +6,12 @@ from statespan.analysis.workspace.tables import workspace_tables
 from statespan.experiment.agents.naming import AgentChoice
 from statespan.experiment.visit.offline import play_in_memory
 from statespan.experiment.workspace.responder import AgentResponder
-from statespan.experiment.workspace.selection import Selection
 from statespan.protocols.catalogue import find_protocol, parse_protocol
 from statespan.protocols.toml import read_toml
 from statespan.stimuli.wording import read_wording
 from statespan.stimuli.workspace import views
 from statespan.stimuli.workspace.board import DONE, UNDO, lay_out, make_board
+from statespan.stimuli.workspace.selection import Selection
 from statespan.tasks.workspace import WorkspaceTask
 
 EXPERIMENTS = ["horizon", "relational-core", "adaptive", "ablation", "synergy", "interruption", "controls"]

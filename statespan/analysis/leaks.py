@@ -42,12 +42,20 @@ def not_found(call: Call, what: str) -> Problem:
 
 
 def request_lines(call: Call) -> list[str]:
-    """Return all that was sent: the messages, and the parameters with the reply's schema."""
+    """Return all that was sent: the messages, what their pictures show, and the parameters with the reply's schema."""
     own = {name: value for name, value in call.parameters.items() if name in OWN_PARAMETERS}
-    values = [value for message in call.messages for value in message.values()] + [own]
-    texts = (value if isinstance(value, str) else json.dumps(value, indent=0) for value in values)
+    texts = [*_texts(call.messages), json.dumps(own, indent=0)]
     # The further parameters are one line, so that a proposition cannot hide in a list of its words.
     return [*(line for text in texts for line in text.splitlines()), json.dumps(_further_parameters(call))]
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict):  # a picture's hash is no words, though it may look like some
+        value = [part for name, part in value.items() if name != "sha256"]
+    if isinstance(value, list):
+        yield from (text for part in value for text in _texts(part))
+    else:
+        yield str(value)
 
 
 def _further_parameters(call: Call) -> Record:

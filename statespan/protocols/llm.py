@@ -1,8 +1,8 @@
 """Settings of language models as participants. The endpoint and the key are never among them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from statespan.protocols.request_parameters import checked_parameters
 from statespan.protocols.settings import Settings, added_later
@@ -25,6 +25,8 @@ class LanguageModel(Settings):
     """Give every entity another nonce name, different for each participant."""
     rename_predicates: bool = False
     """Replace every predicate by a nonce word, different for each participant."""
+    images: bool = added_later(False)
+    """Send the screens as pictures: a scene's flashes in place of their words, a board beside its words."""
     state_slots: int = Field(4, ge=0, le=8)
     """Scene task: most (carrier, key) pairs that the model may carry from one call to the next."""
     concurrency: int = Field(4, ge=1, le=64)
@@ -33,6 +35,14 @@ class LanguageModel(Settings):
     """Further tries after a rate limit, a server error, a time-out or a lost connection."""
     timeout: float = Field(120, gt=0, le=3600)
     """Seconds to wait for a reply before trying again."""
+
+    @model_validator(mode="after")
+    def _pictures_keep_their_names(self) -> Self:
+        if self.images and (self.relabel_entities or self.rename_predicates):
+            raise ValueError(
+                "a picture cannot be relabelled. Remove images, or the two settings that rename."
+            )
+        return self
 
     def __hash__(self) -> int:
         return hash(self.model_dump_json(exclude={"extra"}))  # a protocol can be the key of a cache

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from statespan.analysis.task import Comparison
 from statespan.dataset.study.calls import AGENT_PREFIX
 from statespan.experiment.agents.naming import AgentChoice, build_agent
+from statespan.experiment.agents.pixels import drawing_for
 from statespan.experiment.scene.agent_responder import AgentResponder
 from statespan.experiment.scene.agents import BUILT_IN
 from statespan.experiment.scene.language_model import SceneModel, scene_cost
@@ -85,7 +86,8 @@ class SceneTask(Task[SceneProtocol, Episode, Responder | SceneModel]):
             return SceneModel(choice, self.protocol, self.seed)
         if is_network(choice.name):
             return AgentResponder(seat_network(choice, self.protocol, self.seed))
-        return AgentResponder(build_agent(choice.name, BUILT_IN, self.agent_methods, self.seed))
+        agent = build_agent(choice.name, BUILT_IN, self.agent_methods, self.seed)
+        return AgentResponder(agent, drawing_for(agent, self.protocol.task, choice, self.drawing))
 
     def prepare(self, responder: Responder | SceneModel) -> None:
         """Make a language model's calls, several episodes at once, or train a network."""
@@ -97,7 +99,7 @@ class SceneTask(Task[SceneProtocol, Episode, Responder | SceneModel]):
     def cost(self, choice: AgentChoice, n_visits: int) -> str | None:
         """Return what a language model's calls will cost, or how many networks will be trained."""
         if choice.name.startswith(AGENT_PREFIX):
-            return scene_cost(self.protocol, self.seed, self.episodes, n_visits)
+            return scene_cost(self.protocol, self.seed, self.episodes, n_visits, choice)
         return network_cost(choice.name, n_visits) if is_network(choice.name) else None
 
     def screens(self, window: Window, wording: Wording) -> Screens:
@@ -117,6 +119,7 @@ class SceneTask(Task[SceneProtocol, Episode, Responder | SceneModel]):
         """Play an episode, and return whether its last query was answered correctly."""
         if isinstance(responder, SceneModel):
             responder = responder.responder(episode)
+            timeline.observe(responder)
         episode = with_due_calibration(episode, self.episodes, timeline)
         return EpisodeLoop(self.protocol, episode, responder, timeline).play()
 

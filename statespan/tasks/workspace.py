@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from statespan.analysis.task import Comparison
 from statespan.dataset.study.calls import AGENT_PREFIX
 from statespan.experiment.agents.naming import AgentChoice, build_agent
+from statespan.experiment.agents.pixels import drawing_for
 from statespan.experiment.task import Audit, Drawing
 from statespan.experiment.workspace.agents.catalogue import BUILT_IN
 from statespan.experiment.workspace.agents.shortcuts import SHORTCUTS
@@ -67,9 +68,8 @@ class WorkspaceTask(Task[WorkspaceProtocol, Episode, Responder]):
             from statespan.experiment.workspace.agents.language_model import workspace_agent
 
             return AgentResponder(workspace_agent(choice, self.protocol, self.seed))
-        return AgentResponder(
-            build_agent(choice.name, {**BUILT_IN, **SHORTCUTS}, self.agent_methods, self.seed)
-        )
+        agent = build_agent(choice.name, {**BUILT_IN, **SHORTCUTS}, self.agent_methods, self.seed)
+        return AgentResponder(agent, drawing_for(agent, self.protocol.task, choice, self.drawing))
 
     def cost(self, choice: AgentChoice, n_visits: int) -> str | None:
         """Return what a language model's calls will cost."""
@@ -88,10 +88,9 @@ class WorkspaceTask(Task[WorkspaceProtocol, Episode, Responder]):
 
     def drawing(self, wording: Wording) -> Drawing:
         """Draw the boards with no window."""
-        from statespan.stimuli.workspace.board import make_board
-        from statespan.stimuli.workspace.drawing import draw_board
+        from statespan.stimuli.workspace.marks import picture_at_onset
 
-        return Drawing(lambda view: draw_board(make_board(view, wording), 1280, 720, wording, (), {}))
+        return Drawing(lambda view: picture_at_onset(view, wording))
 
     def play(self, episode: Episode, responder: Responder, timeline: Timeline) -> bool:
         """Play an episode, and return whether its last answer was right and proven."""

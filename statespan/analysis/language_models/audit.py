@@ -8,6 +8,7 @@ from pathlib import Path
 
 from statespan.analysis.data import StudyData
 from statespan.analysis.leaks import Problem, conversations
+from statespan.analysis.pictures_sent import unreadable_parts
 from statespan.analysis.task import analysable
 from statespan.dataset.study.calls import AGENT_PREFIX, Call, used_calls
 from statespan.dataset.study.folder import Study, Visit
@@ -119,6 +120,7 @@ def audit_calls(journal: Journal, calls: Sequence[Call]) -> tuple[int, list[Prob
     """Return how many prompts were read, and their problems."""
     by_place = {call.place: call for call in calls}
     problems, checked = list(conversations(calls)), set()
+    problems += unreadable_parts(list(calls), journal.header.settings.get("llm", {}).get("images", False))
     task = analysable(journal.header.settings["task"]).leak_audit(journal)
     for _, events in groupby(journal.events, lambda event: event.attempt):
         for place, found in task.episode(list(events), by_place):

@@ -13,11 +13,16 @@ from statespan.analysis.language_models.usage import ModelUsage, call_table, cal
 from statespan.analysis.report.parts import Finding, ReportPart, Section, Table
 from statespan.analysis.report.results import json_object
 from statespan.analysis.task import analysable
-from statespan.dataset.study.calls import AGENT_PREFIX, MODEL_CHANGED
+from statespan.dataset.study.calls import AGENT_PREFIX, LOCAL, MODEL_CHANGED, SERVED
 from statespan.dataset.study.journal import Header
 from statespan.protocols.llm import LanguageModel
 
 EXAMPLES, MOST_PROBLEMS = 2, 50
+OF_A_LOCAL_MODEL = (
+    "a local model can be held to the format even where it has understood nothing, and the scores of a small one "
+    "are no finding. Its states are those of reading a prompt that holds its own notes, so an effect in them does "
+    "not show a memory inside the network."
+)
 
 
 def analyse_language_models(data: StudyData) -> ReportPart:
@@ -45,6 +50,7 @@ def analyse_language_models(data: StudyData) -> ReportPart:
     warnings += [
         f"{name} is of a visit that `statespan simulate` has yet to finish." for name in audit.unfinished
     ]
+    warnings += [f"{agent}: {OF_A_LOCAL_MODEL}" for agent in models if agent.startswith(LOCAL)]
     if not summary.passed:
         warnings.insert(0, f"Do not rely on the language models' scores. Leakage audit: {finding.reason}")
     content = [*_content(calls, audit, finding), *_errors(models)]
@@ -164,7 +170,9 @@ def _method(header: Header) -> str:
     shown = [wording]
     shown += ["relabelled entities"] * settings.relabel_entities
     shown += ["renamed predicates"] * settings.rename_predicates
-    shown += [f"further parameters {json.dumps(settings.extra)}"] * bool(settings.extra)
+    shown += ["the screens as pictures"] * settings.images
+    if settings.extra and header.agent.startswith(SERVED):
+        shown.append(f"further parameters {json.dumps(settings.extra)}")
     state = analysable(header.settings["task"]).model_memory(header)
     return (
         f"{header.agent} played {header.protocol} in stateless calls{state} "

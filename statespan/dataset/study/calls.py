@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from statespan.dataset.study.journal import Record
 from statespan.dataset.study.replies import reply_object
@@ -57,6 +58,7 @@ class Call(BaseModel, frozen=True):
     failure: str | None = None
     edition: int = 1  # of the prompts
     reasoning: str | None = None  # where the server gives it apart from the reply
+    log: Path = Field(Path(), exclude=True)  # the file that it was read from
 
     @property
     def place(self) -> Place:
@@ -67,6 +69,16 @@ class Call(BaseModel, frozen=True):
     def has_model_id(self) -> bool:
         """Tell whether the model answered. A filter in front of it refuses a prompt without naming it."""
         return bool(self.model_id) or self.finish_reason != FILTERED
+
+    def parts(self) -> list[Record]:
+        """Return the parts of the messages that are not plain text."""
+        listed = [message["content"] for message in self.messages if isinstance(message.get("content"), list)]
+        return [part if isinstance(part, dict) else {"content": part} for parts in listed for part in parts]
+
+    def pictures(self) -> list[Path]:
+        """Return the files of the pictures that were sent, in order."""
+        digests = [str(part.get("sha256")) for part in self.parts() if part.get("type") == "picture"]
+        return [picture_path(self.log, digest) for digest in digests if re.fullmatch("[0-9a-f]+", digest)]
 
     def reply_object(self) -> Record | None:
         """Return the JSON object that the reply is, after any reasoning and inside any Markdown fence."""
@@ -85,7 +97,7 @@ def read_calls(path: Path) -> Iterator[Call]:
                     raise StateSpanError(
                         f"{path} was written by a later StateSpan. Upgrade StateSpan to read it."
                     )
-                yield Call.model_validate(record)
+                yield Call.model_validate(record | {"log": path})
             except (ValueError, KeyError, TypeError):
                 continue
 
@@ -93,6 +105,11 @@ def read_calls(path: Path) -> Iterator[Call]:
 def used_calls(path: Path) -> Iterator[Call]:
     """Yield the calls whose replies were played."""
     return (call for call in read_calls(path) if call.failure != MODEL_CHANGED)
+
+
+def picture_path(log: Path, digest: str) -> Path:
+    """Return where a picture that this log names is kept."""
+    return log.parent / "pictures" / f"{digest}.png"
 
 
 def sourcedata_of(log: Path) -> Path:

@@ -7,6 +7,7 @@ from typing import Protocol, SupportsFloat
 import numpy as np
 
 from statespan.errors import StateSpanError
+from statespan.experiment.agents.pixels import Draw, show_pixels
 from statespan.experiment.scene.loop import Reply
 from statespan.experiment.states import state_of
 from statespan.stimuli.scene import views
@@ -29,6 +30,7 @@ class AgentResponder:
     """Lets an agent stand in for a person."""
 
     agent: SceneAgent
+    draw: Draw | None = None  # for an agent that has `see_pixels`
 
     @property
     def state_vector(self) -> np.ndarray | None:
@@ -37,10 +39,12 @@ class AgentResponder:
 
     def see(self, view: views.View) -> None:
         """Pass a screen on."""
+        show_pixels(self.agent, self.draw, view)
         self.agent.see(view)
 
     def reply(self, question: views.Question, onset: float) -> Reply:
         """Ask the agent. An answer that is no option counts as invalid."""
+        show_pixels(self.agent, self.draw, question)
         answer = self.agent.answer(question)
         if isinstance(answer, Integral) and answer in question.options:
             return Reply(int(answer), NOMINAL_RESPONSE_TIME)

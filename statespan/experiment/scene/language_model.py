@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import numpy as np
+
 from statespan.dataset.study.calls import Place
 from statespan.errors import StateSpanError
 from statespan.experiment.agents.llm.caller import BadReply, Caller, Content
@@ -17,7 +19,7 @@ from statespan.protocols.scene.schema import SceneProtocol
 from statespan.stimuli.prompts.prompt import Prompt
 from statespan.stimuli.scene import views
 from statespan.stimuli.scene.episodes import Episode
-from statespan.stimuli.scene.prompts import ScenePrompts
+from statespan.stimuli.scene.prompts import ScenePrompts, Screen
 
 Ask = Callable[[Place, Prompt], Content]
 
@@ -29,7 +31,7 @@ class NoteTaker:
         self._prompts, self._ask = prompts, ask
         self._phase, self._number, self._scene = episode.phase, episode.number, -1
         self._cued: tuple[int, ...] = ()
-        self._flashes: list[views.Flash] = []
+        self._flashes: list[Screen] = []
         self._lures: list[views.LureFlash] = []
         self.remembered: list[tuple[int, int]] = []
 
@@ -38,10 +40,8 @@ class NoteTaker:
         match view:
             case views.Cue():
                 self._cued = view.carriers
-            case views.Flash():
+            case views.Flash() | views.WholeScene():
                 self._flashes.append(view)
-            case views.WholeScene():
-                self._flashes += view.flashes
             case views.LureFlash():
                 self._lures.append(view)
             case views.Delay():
@@ -73,6 +73,31 @@ class NoteTaker:
             )
 
 
+class OpenNoteTaker(NoteTaker):
+    """A local model, whose hidden states are read where its prompt has got to."""
+
+    def __init__(self, prompts: ScenePrompts, caller: Caller, episode: Episode) -> None:
+        super().__init__(prompts, self._ask_and_note, episode)
+        self._caller = caller
+        self._read, self._finished = prompts.so_far((), (), (), ()), False
+
+    @property
+    def state_vector(self) -> np.ndarray | None:
+        """After a flash, at the end of its line. At a delay or a query, where the reply is about to begin."""
+        return self._caller.states(self._read, self._finished)
+
+    def see(self, view: views.View) -> None:
+        """Take in a screen. One that adds nothing to the prompt leaves the state as it is."""
+        super().see(view)
+        if isinstance(view, views.Cue | Screen):
+            self._read = self._prompts.so_far(self._cued, self.remembered, self._flashes, self._lures)
+            self._finished = False
+
+    def _ask_and_note(self, place: Place, prompt: Prompt) -> Content:
+        self._read, self._finished = prompt, True
+        return self._caller.ask(place, prompt)
+
+
 class SceneModel:
     """A language model's visit. Each episode starts with empty notes."""
 
@@ -82,10 +107,14 @@ class SceneModel:
 
     def responder(self, episode: Episode) -> AgentResponder:
         """Return the responder for one episode."""
+        if self._caller.is_local:
+            return AgentResponder(OpenNoteTaker(self._prompts, self._caller, episode))
         return AgentResponder(NoteTaker(self._prompts, self._caller.ask, episode))
 
     def call_ahead(self, episodes: Sequence[Episode]) -> None:
         """Make these episodes' calls, several episodes at once. Playing them then only reads the log."""
+        if self._caller.is_local:  # it would read every prompt again for its states
+            return
 
         def rehearse(episode: Episode) -> None:
             _play_unrecorded(self._protocol, episode, self.responder(episode))

@@ -5,11 +5,11 @@ from collections import deque
 from typing import NamedTuple, Protocol
 
 from statespan.experiment.workspace.responder import Pressed, Reply
-from statespan.experiment.workspace.selection import Selection
 from statespan.hardware.display.keyboard import POLL, Keyboard
 from statespan.hardware.display.window import Window
 from statespan.stimuli.workspace import views
 from statespan.stimuli.workspace.board import DONE, UNDO, Box
+from statespan.stimuli.workspace.selection import Selection
 from statespan.stimuli.workspace.world import Turn
 
 ARROWS = ("up", "down", "left", "right", "return")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from statespan.experiment.agents.pixels import Draw, show_pixels
 from statespan.experiment.task import PlayableTask
 from statespan.experiment.workspace.agents.rankers import Oracle
 from statespan.experiment.workspace.harness import printable
@@ -85,6 +86,7 @@ class AgentResponder:
     """The agent has `rank` and `answer`, and may have `commit`, `search`, `summarise` and `for_episode`."""
 
     agent: Agent
+    draw: Draw | None = None  # for an agent that has `see_pixels`
 
     @property
     def writes_summaries(self) -> bool:
@@ -94,7 +96,7 @@ class AgentResponder:
     def for_episode(self, number: int, seed: int) -> "AgentResponder":
         """Return the responder for one episode, where the agent makes a copy for each."""
         own = getattr(self.agent, "for_episode", None)
-        return AgentResponder(own(number, seed)) if own else self
+        return AgentResponder(own(number, seed), self.draw) if own else self
 
     def confide(self, turn: Turn) -> None:
         """Tell the built-in oracle, and no other agent, which facts are critical."""
@@ -111,6 +113,7 @@ class AgentResponder:
 
     def _ask(self, view: views.View) -> object:
         agent = self.agent
+        show_pixels(agent, self.draw, view)
         match view:
             case views.Step():
                 return agent.rank(view)

@@ -8,18 +8,19 @@ from PIL import Image
 from statespan.errors import StateSpanError
 from statespan.experiment.workspace.person import HumanResponder
 from statespan.experiment.workspace.responder import PlayableWorkspace
-from statespan.experiment.workspace.selection import Selection
 from statespan.hardware.display.keyboard import Keyboard
 from statespan.hardware.display.window import Window
 from statespan.stimuli.wording import Wording
 from statespan.stimuli.workspace import views
 from statespan.stimuli.workspace.board import DONE, MOST_CARDS, UNDO, Box, lay_out, make_board
-from statespan.stimuli.workspace.drawing import draw_board, title_places
+from statespan.stimuli.workspace.drawing import draw_board
 from statespan.stimuli.workspace.illustrations import illustration
+from statespan.stimuli.workspace.marks import COUNT_ROOM, COUNT_SIZE, Frame, counts, frames
+from statespan.stimuli.workspace.selection import Selection
 
 SMALLEST_WINDOW = (800, 600)
 EXAMPLE = 10**6  # a practice episode that nobody reaches
-SELECTED, CURSOR, READY = "#ffc400", "#00204a", "#2fd27a"
+CURSOR = "#00204a"
 
 
 class WorkspaceScreens:
@@ -86,46 +87,36 @@ class WorkspaceScreens:
         self._image.image, self._picture = image, picture
 
     def _draw(self, notice: str | None = None) -> None:
-        selection = self.selection
-        board = selection.board
+        selection, window = self.selection, self.window
         self._image.draw()
-        for key in selection.marked if board.asks else board.marked:
-            self._frame(self.boxes[key], SELECTED, 7, fill=0.15)
-        if not board.asks:
+        for frame in frames(selection, self.boxes):
+            self._frame(frame)
+        for place, text in counts(selection, self.boxes, self.wording, notice):
+            window.text(
+                text, *self._position(place), COUNT_SIZE, place.width / window.width, COUNT_ROOM
+            ).draw()
+        if not selection.board.asks:
             return
-        active = selection.columns[selection.column] if selection.columns else None
-        for index, place in enumerate(title_places(board, self.boxes)):
-            if board.groups[index].open:
-                self._write(place, self._count(index, notice if active and active.group == index else None))
-        if active and self._labels:
-            first, last = (self.boxes[active.items[end].key] for end in (0, -1))
-            self._frame(first._replace(height=last.top + last.height - first.top), CURSOR, 2, margin=5)
-        if selection.complete:
-            self._frame(self.boxes[DONE], READY, 5, fill=0.3)
+        if selection.columns and self._labels:
+            first, last = (self.boxes[selection.columns[selection.column].items[end].key] for end in (0, -1))
+            self._frame(Frame(first._replace(height=last.top + last.height - first.top), CURSOR, 2), margin=5)
         if self.shows_cursor:
-            self._frame(self.boxes[selection.cursor], CURSOR, 6)
-
-    def _count(self, index: int, notice: str | None) -> str:
-        selection, say = self.selection, self.wording.say
-        board, group = selection.board, selection.board.groups[index]
-        taken = len(selection.chosen) if board.total else selection.count(index)
-        form = "count_all" if board.total else "count" if group.least else "count_up_to"
-        count = say(form, title=group.title, taken=taken, quota=group.most)
-        return f"{count}  {say(notice)}" if notice else count
-
-    def _write(self, place: Box, text: str) -> None:
-        self.window.text(text, *self._position(place), 0.028, place.width / self.window.width, 0.045).draw()
+            self._frame(Frame(self.boxes[selection.cursor], CURSOR, 6))
 
     def _position(self, box: Box) -> tuple[float, float]:
         x, y = box.centre
         return round(x - self.window.width / 2), round(self.window.height / 2 - y)
 
-    def _frame(self, box: Box, colour: str, line: float, fill: float = 0, margin: float = 0) -> None:
-        mark = self._mark
+    def _frame(self, frame: Frame, margin: float = 0) -> None:
+        mark, box = self._mark, frame.box
         mark.pos, mark.size = self._position(box), (box.width + 2 * margin, box.height + 2 * margin)
-        if fill:
-            mark.lineColor, mark.fillColor, mark.opacity = None, colour, fill
+        if frame.fill:
+            mark.lineColor, mark.fillColor, mark.opacity = None, frame.colour, frame.fill
             mark.draw()
         mark.opacity = 1
-        mark.lineColor, mark.fillColor, mark.lineWidth = colour, None, line * self.window.height / 900
+        mark.lineColor, mark.fillColor, mark.lineWidth = (
+            frame.colour,
+            None,
+            frame.line_width(self.window.height),
+        )
         mark.draw()

@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,6 +10,7 @@ from string import Template
 from typing import Required, TypedDict
 
 from statespan.protocols.llm import LanguageModel
+from statespan.stimuli.prompts.pictures import HERE, Picture
 
 
 class Schema(TypedDict, total=False):
@@ -34,20 +35,32 @@ class Prompt:
     user: str
     schema: Schema
     rules: str = ""  # of the world; they end the system message
+    pictures: tuple[Picture, ...] = ()  # one for each HERE that begins a line of `user`
 
     @property
     def text(self) -> str:
         """All its words."""
-        return f"{self._instructions}\n\n{self.user}"
+        return f"{self.instructions}\n\n{self.user}"
 
     @property
-    def _instructions(self) -> str:
+    def instructions(self) -> str:
+        """The system message."""
         return f"{self.system}\n{self.rules}" if self.rules else self.system
 
     @property
-    def messages(self) -> list[dict[str, str]]:
-        """The two chat messages."""
-        return [{"role": "system", "content": self._instructions}, {"role": "user", "content": self.user}]
+    def messages(self) -> list[dict[str, object]]:
+        """The two chat messages, as the call log keeps them."""
+        return self.messages_with(lambda p: {"type": "picture", "sha256": p.digest, "shows": list(p.shows)})
+
+    def messages_with(self, part_for: Callable[[Picture], dict[str, object]]) -> list[dict[str, object]]:
+        """Return the two chat messages, with this part for each picture."""
+        content: object = self.user
+        if self.pictures:
+            first, *rest = self.user.split(f"\n{HERE}")
+            content = parts = [dict[str, object](type="text", text=first)]
+            for picture, text in zip(self.pictures, rest, strict=True):
+                parts += [part_for(picture), *[{"type": "text", "text": text}] * bool(text)]
+        return [{"role": "system", "content": self.instructions}, {"role": "user", "content": content}]
 
 
 class Paraphrase:

@@ -3,11 +3,17 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from statespan.protocols.workspace.schema import WorkspaceProtocol
 from statespan.stimuli.prompts.labels import Labels
+from statespan.stimuli.prompts.pictures import HERE, Picture
 from statespan.stimuli.prompts.prompt import Paraphrase, Prompt, Schema, list_of, one_of, quoted, record
+from statespan.stimuli.wording import read_wording
+from statespan.stimuli.workspace.board import make_board
 from statespan.stimuli.workspace.facts import Atom, Fact, Rule
+from statespan.stimuli.workspace.marks import PICTURE_SIZE, picture_at_onset
 from statespan.stimuli.workspace.summaries import SummaryLabels
 from statespan.stimuli.workspace.views import Brief, Commit, Notes, Query, Search, Step
 
@@ -19,15 +25,28 @@ NO_SEARCH = "no look-up"
 class WorkspacePrompts:
     """Words each view for a language model."""
 
-    def __init__(self, protocol: WorkspaceProtocol, seed: int) -> None:
+    def __init__(self, protocol: WorkspaceProtocol, seed: int, instructions: Path | None = None) -> None:
         settings = protocol.llm
         self._rule_words = Paraphrase("workspace-rules", settings, seed)
         self._rules = _state_rules(protocol, self._rule_words)
         self._words, self._labels = Paraphrase("workspace", settings, seed), Labels(settings, seed)
         self.summaries = SummaryLabels(self._labels)
+        self._on_screen = read_wording(protocol.task, instructions) if settings.images else None
 
     def prompt(self, view: View) -> Prompt:
         """Return the prompt that shows this view and nothing else."""
+        prompt = self._in_words(view)
+        if self._on_screen is None:
+            return prompt
+        board = make_board(view, self._on_screen)
+        cards = [str(item.fact) for group in board.groups for item in group.items if item.fact]
+        summary = getattr(board.view, "summary", None)
+        shows = (*cards, *([json.dumps(summary, ensure_ascii=False)] if summary else []))
+        picture = Picture(partial(picture_at_onset, view, self._on_screen), PICTURE_SIZE, shows)
+        user = f"{self._rule_words.block('pictured', [HERE])}\n\n{prompt.user}"
+        return replace(prompt, user=user, pictures=(picture,))
+
+    def _in_words(self, view: View) -> Prompt:
         match view:
             case Step():
                 return self._rank(view)
@@ -48,6 +67,10 @@ class WorkspacePrompts:
                 return self._prompt("search", view.brief, parts, record(look_up=one_of(options)))
             case Query():
                 return self._answer(view)
+
+    def opening(self) -> Prompt:
+        """Return how every prompt begins."""
+        return Prompt("", self._words.say("system"), "", record(), self._rules)
 
     def entities(self, names: Sequence[str]) -> dict[str, str]:
         """Return the task's names by what the model calls them."""

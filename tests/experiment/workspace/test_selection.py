@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from statespan.experiment.workspace import harness
 from statespan.experiment.workspace.replay import views_of_a_visit
-from statespan.experiment.workspace.selection import Selection
 from statespan.stimuli.wording import read_wording
 from statespan.stimuli.workspace import views
 from statespan.stimuli.workspace.board import lay_out, make_board
 from statespan.stimuli.workspace.drawing import draw_board
+from statespan.stimuli.workspace.selection import Selection
 from statespan.tasks.workspace import WorkspaceTask
 from tests.workspace import EXPERIMENTS, items_to_mark, protocol, script, small
 

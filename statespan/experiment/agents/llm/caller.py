@@ -7,10 +7,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypedDict, cast
 
+import numpy as np
 from filelock import FileLock
 
 from statespan.dataset.study.calls import (
     FILTERED,
+    LOCAL,
     MODEL_CHANGED,
     SERVED,
     Call,
@@ -26,8 +28,11 @@ from statespan.experiment.agents.llm.allowance import Allowance
 from statespan.experiment.agents.llm.cost import most_prompt_tokens
 from statespan.experiment.agents.llm.editions import edition_of, in_edition
 from statespan.experiment.agents.llm.endpoint import Endpoint
+from statespan.experiment.agents.llm.local import LocalModel
+from statespan.experiment.agents.llm.pictures import store_pictures
 from statespan.experiment.agents.naming import AgentChoice
 from statespan.protocols.base import Protocol, content_hash
+from statespan.protocols.llm import LanguageModel
 from statespan.stimuli.prompts.prompt import Prompt, conforms
 
 
@@ -49,13 +54,12 @@ class BadReply(Exception):
 
 
 class Caller:
-    """Threads may share one."""
+    """Threads may share one, unless the model is local."""
 
     def __init__(self, choice: AgentChoice, protocol: Protocol, seed: int) -> None:
         self._model = choice.name.removeprefix(SERVED)
-        if not self._model.isprintable() or self._model.split() != [self._model]:
-            raise StateSpanError("Write the model's name after the colon, with no spaces: --agent llm:MODEL.")
-        address = read_address(choice.endpoint)
+        self.is_local = choice.name.startswith(LOCAL)
+        self._endpoint = _reach(choice, protocol.llm)
         if choice.call_log is None:
             raise StateSpanError("A language model plays only in a study, where its calls are logged.")
         self._settings, self._seed, self._log = protocol.llm, seed, choice.call_log
@@ -63,7 +67,6 @@ class Caller:
         self._logged = {call.place: call for call in used_calls(self._log)}
         if any((call.design, call.model) != (self._design, self._model) for call in self._logged.values()):
             raise self._other_visit("The protocol, the seed or the model has changed. Change it back")
-        self._endpoint = Endpoint(address, protocol.llm)
         self._model_id: str | None = None
         self._lock = threading.Lock()
         self._halted: Exception | None = None
@@ -78,10 +81,20 @@ class Caller:
         if call is None:
             call = self._pay(place, prompt, is_valid)
         elif (call.messages, call.parameters) != (prompt.messages, self._parameters(prompt)):
+            if call.pictures():
+                raise self._other_visit(
+                    "The pictures or the prompts have changed. Restore the texts and the fonts"
+                )
             raise self._other_visit("This StateSpan words its prompts differently. Use the earlier version")
         if call.failure:
             raise BadReply(call.failure)
         return cast(Content, call.reply_object() or {})
+
+    def states(self, prompt: Prompt, finished: bool) -> np.ndarray | None:
+        """Return a local model's hidden states at the end of a prompt, or of the start of one."""
+        if not isinstance(self._endpoint, LocalModel):
+            return None
+        return self._endpoint.states(in_edition(prompt, self._edition), finished)
 
     def halt(self, reason: Exception) -> None:
         """Let calls in flight finish, and start no more."""
@@ -94,6 +107,7 @@ class Caller:
             call = self._send_within_caps(place, prompt)
             call = call.model_copy(update={"failure": _failure(call, prompt, is_valid)})
             with self._lock:
+                store_pictures(self._log, prompt)
                 self._keep(call)
         except (StateSpanError, OSError) as error:
             self.halt(error)
@@ -120,7 +134,7 @@ class Caller:
             asked["seed"] = int(content_hash([self._seed, *place]), 16) % 2**31
         parameters = self._parameters(prompt)
         sent, start = datetime.now(UTC).isoformat(timespec="milliseconds"), time.perf_counter()
-        response = self._endpoint.complete(asked | parameters)
+        response = self._endpoint.complete(asked | parameters, prompt)
         timing = {"time": sent, "seconds": round(time.perf_counter() - start, 3)}
         known = {"design": self._design, "edition": self._edition, "parameters": parameters, "seed": None}
         return Call.model_validate({**place._asdict(), **known, **asked, **timing, **response})
@@ -134,7 +148,7 @@ class Caller:
             "response_format": {"type": "json_schema", "json_schema": schema},
         }
         own = {name: value for name, value in parameters.items() if name not in settings.omit}
-        return {**settings.extra, **own}
+        return own if self.is_local else {**settings.extra, **own}
 
     def _keep(self, call: Call) -> None:
         if self._model_id is not None or not call.has_model_id:
@@ -163,6 +177,19 @@ class Caller:
             f"The calls in {self._log} do not fit this visit. {cause} to go on, "
             "or move that file out of the study to pay for the visit anew."
         )
+
+
+def _reach(choice: AgentChoice, settings: LanguageModel) -> Endpoint | LocalModel:
+    name = choice.name.partition(":")[2]
+    if choice.name.startswith(LOCAL):
+        if not name.isprintable() or not name.strip():
+            raise StateSpanError(
+                "Write a Hugging Face model's name, or a folder, after the colon: --agent hf:MODEL."
+            )
+        return LocalModel(name, settings)
+    if not name.isprintable() or name.split() != [name]:
+        raise StateSpanError("Write the model's name after the colon, with no spaces: --agent llm:MODEL.")
+    return Endpoint(read_address(choice.endpoint), settings)
 
 
 def _first_model_id(logs: list[Path], model: str) -> str | None:

@@ -1,9 +1,11 @@
 """What a study will ask of a paid server, worked out before the first call."""
 
 import json
+import math
 import re
 from collections.abc import Sequence
 
+from statespan.dataset.study.calls import LOCAL
 from statespan.experiment.agents.llm.editions import FIRST, edition_of, in_edition
 from statespan.experiment.agents.naming import AgentChoice
 from statespan.protocols.llm import LanguageModel
@@ -12,6 +14,7 @@ from statespan.stimuli.prompts.prompt import Prompt, Schema
 # Tokenisers differ. Nonce names split finely, so count short runs of letters, digits and signs.
 TOKEN = re.compile(r"[A-Za-z]{1,7}|\d|[^\w\s]{1,2}|\n")
 FRAMING_TOKENS = 12  # what a chat template puts around two messages
+PATCH = 28  # pixels a side for one token of a picture; models differ widely
 SAFETY = 2  # what a cap allows for a tokeniser that splits more finely than this estimate
 
 
@@ -25,7 +28,8 @@ class Cost(str):
 
 def prompt_tokens(prompt: Prompt) -> int:
     """Return an estimate of a prompt's length in tokens."""
-    return len(TOKEN.findall(prompt.text)) + FRAMING_TOKENS
+    patches = sum(math.prod(math.ceil(side / PATCH) for side in picture.size) for picture in prompt.pictures)
+    return len(TOKEN.findall(prompt.text)) + patches + FRAMING_TOKENS
 
 
 def most_prompt_tokens(prompt: Prompt) -> int:
@@ -43,11 +47,14 @@ def describe_cost(
     sent = sum(map(prompt_tokens, prompts)) * n_visits
     most = calls * settings.max_tokens
     received = min(sum(len(TOKEN.findall(json.dumps(_longest(p.schema)))) for p in prompts) * n_visits, most)
+    pictures = sum(len(prompt.pictures) for prompt in prompts) * n_visits
+    local = choice is not None and choice.name.startswith(LOCAL)
+    how = "on this computer's processor" if local else f"with up to {settings.concurrency} calls at once each"
     cost = Cost(
         f"about {calls:,} calls, {_rounded(sent):,} prompt tokens and {min(_rounded(received), most):,} reply "
-        f"tokens (at most {most:,}), for {n_visits} visit(s) with up to {settings.concurrency} calls at once each."
-        + " The study began with prompts that leave some rules unsaid, and keeps them."
-        * (edition == FIRST)
+        f"tokens (at most {most:,}), for {n_visits} visit(s) {how}."
+        + f" The prompts hold {pictures:,} pictures, whose tokens are a rough guess." * bool(pictures)
+        + " The study began with prompts that leave some rules unsaid, and keeps them." * (edition == FIRST)
     )
     cost.calls, cost.tokens, cost.example = calls, sent + received, prompts[0]
     return cost

@@ -2,6 +2,7 @@
 
 import json
 import weakref
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
@@ -9,7 +10,9 @@ from pydantic import BaseModel, Field
 from statespan.dataset.study.calls import FILTERED, printable
 from statespan.errors import StateSpanError, require_extra
 from statespan.experiment.agents.llm.address import KEY_VARIABLES, Address
+from statespan.experiment.agents.llm.pictures import messages_to_send
 from statespan.protocols.llm import LanguageModel
+from statespan.stimuli.prompts.prompt import Prompt
 
 if TYPE_CHECKING:
     from openai import APIError
@@ -93,12 +96,13 @@ class Endpoint:
         )
         self._headers: dict[str, openai.Omit] = {} if address.key else {"Authorization": openai.Omit()}
 
-    def complete(self, request: dict[str, object]) -> dict[str, object]:
+    def complete(self, request: Mapping[str, object], prompt: Prompt) -> dict[str, object]:
         """Return what the call log keeps of the response."""
         import openai
 
         extra = self._settings.extra  # the client would refuse a name that it does not know
         own = {name: value for name, value in request.items() if name not in extra}
+        own["messages"] = messages_to_send(prompt)
         try:
             response = self._client.chat.completions.with_raw_response.create(  # type: ignore[call-overload]
                 **own, extra_body=extra, extra_headers=self._headers
@@ -159,6 +163,7 @@ class Endpoint:
                 "Check the model's name and context size. "
                 "For a parameter, see llm.omit, llm.extra and llm.max_tokens_name."
             )
+        cure += " With llm.images, the model must take pictures." * (self._settings.images and status != 429)
         said = error.body.get("message") if isinstance(error.body, dict) else None
         return f"answered HTTP {status}: {self._quote(str(said or error.response.text))}. {cure}"
 

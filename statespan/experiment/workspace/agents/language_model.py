@@ -1,13 +1,16 @@
 """A language model at the workspace task. Each call is made from one view and nothing else."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from statespan.dataset.study.calls import Place, printable
 from statespan.experiment.agents.llm.caller import BadReply, Caller, Content
 from statespan.experiment.agents.llm.cost import describe_cost
 from statespan.experiment.agents.naming import AgentChoice
 from statespan.protocols.workspace.schema import WorkspaceProtocol
+from statespan.stimuli.prompts.prompt import Prompt
 from statespan.stimuli.workspace.prompts import View, WorkspacePrompts, derived_ids
 from statespan.stimuli.workspace.views import Answer, Commit, Failure, Notes, Query, Ranking, Search, Step
 
@@ -20,6 +23,14 @@ class WorkspaceModel:
     prompts: WorkspacePrompts
     concurrency: int
     episode: int = 0
+    _read: list[Prompt] = field(default_factory=list, init=False)  # for the states alone
+
+    @property
+    def state_vector(self) -> np.ndarray | None:
+        """A local model's hidden states where its last reply began, or before that at the end of its rules."""
+        if self._read:
+            return self.caller.states(self._read[-1], finished=True)
+        return self.caller.states(self.prompts.opening(), finished=False)
 
     def for_episode(self, number: int, seed: int) -> "WorkspaceModel":
         """Return a copy whose calls are logged under this episode."""
@@ -57,6 +68,7 @@ class WorkspaceModel:
 
     def _ask(self, view: View, is_valid: Callable[[Content], bool] = lambda content: True) -> Content:
         prompt = self.prompts.prompt(view)
+        self._read[:] = [prompt]
         turn = view.left if isinstance(view, Search) else 0
         try:
             return self.caller.ask(
@@ -74,8 +86,8 @@ def _is_a_ranking(content: Content, step: Step) -> bool:
 
 def workspace_agent(choice: AgentChoice, protocol: WorkspaceProtocol, seed: int) -> WorkspaceModel:
     """Return the model that plays this protocol with this seed."""
-    prompts = WorkspacePrompts(protocol, seed)
-    return WorkspaceModel(Caller(choice, protocol, seed), prompts, protocol.llm.concurrency)
+    prompts, caller = WorkspacePrompts(protocol, seed, choice.instructions), Caller(choice, protocol, seed)
+    return WorkspaceModel(caller, prompts, 1 if caller.is_local else protocol.llm.concurrency)
 
 
 def workspace_cost(
