@@ -13,8 +13,8 @@ AGENT_COLOURS = [colour for colour in COLOURS if colour != "#000000"]
 MOST_COLUMNS = 3
 
 
-def curves_chart(episodes: pd.DataFrame, protocol: str, task: str) -> Chart:
-    """Draw people's accuracy in one protocol over the agents' on the same episodes."""
+def curves_chart(episodes: pd.DataFrame, protocol: str, task: str, lead: str = PERSON) -> Chart:
+    """Draw the lead's accuracy in one protocol over the agents' on the same episodes."""
     episodes = episodes.rename(columns={"who": "group", "success": "correct"})
     by = comparison_of(task)
     level = next((name for name in by.levels if episodes[name].notna().any()), list(by.levels)[-1])
@@ -24,20 +24,20 @@ def curves_chart(episodes: pd.DataFrame, protocol: str, task: str) -> Chart:
         min(episodes.regime.nunique(), MOST_COLUMNS),
         sharey=True,
     )
-    agents, tables = [name for name in episodes.group.unique() if name != PERSON], []
+    agents, tables = [name for name in episodes.group.unique() if name != lead], []
     line, across = (0, "x") if level == "condition" else (1, level)  # conditions have no order
     for panel, (regime, own) in zip(axes, episodes.groupby("regime"), strict=False):
         table = accuracy_by(own, level)
         if not line:  # so that equal scores do not hide each other
             places, names = pd.factorize(table.condition)
-            table["x"] = places + 0.06 * (table.group.map([PERSON, *agents].index) - len(agents) / 2)
+            table["x"] = places + 0.06 * (table.group.map([lead, *agents].index) - len(agents) / 2)
             panel.set_xticks(range(len(names)), names)
         for index, name in enumerate(agents):
             curve = table[table.group == name]
             style, marker = ("-", ".") if index < len(AGENT_COLOURS) else ("--", "x")
             look = {"color": AGENT_COLOURS[index % len(AGENT_COLOURS)], "marker": marker, "linewidth": line}
             panel.plot(curve[across], 100 * curve.accuracy, style, label=name, **look)
-        people = table[table.group == PERSON]
+        people = table[table.group == lead]
         errors = [100 * (people.accuracy - people.low), 100 * (people.high - people.accuracy)]
         panel.errorbar(
             people[across],
@@ -45,7 +45,7 @@ def curves_chart(episodes: pd.DataFrame, protocol: str, task: str) -> Chart:
             errors,
             fmt="o-" if line else "o",
             color="black",
-            label=PERSON,
+            label=lead,
         )
         panel.set(title=regime, xlabel=label, ylim=(-3, 103))
         panel.tick_params("x", rotation=30 if level == "condition" else 0)

@@ -113,11 +113,17 @@ def _between_estimates(signal: Signal, weights: list[np.ndarray], folds: list[np
     return crossnobis(np.concatenate(patterns), conditions, fold_labels)
 
 
-def _agent_state(design: PlayedScenes) -> np.ndarray:
-    """Return (scenes, features): a flag for each key and each binding that the agent really held."""
+def really_held(design: PlayedScenes) -> np.ndarray:
+    """Return (scenes, carriers + 1, keys): flags for what an agent says it holds. The last carrier is unknown."""
     n_items = design.held.shape[1]
-    state = np.zeros((len(design.scenes), n_items + 1, n_items))  # the last carrier is the unknown one
+    state = np.zeros((len(design.scenes), n_items + 1, n_items))
     for table, text in zip(state, design.scenes["remembered"], strict=True):
         for carrier, _, key in (pair.partition(":") for pair in text.split() if ":" in pair):
             table[-1 if carrier == "?" else int(carrier), int(key)] = 1
+    return state
+
+
+def _agent_state(design: PlayedScenes) -> np.ndarray:
+    """Return (scenes, features): a flag for each key and each binding that the agent really held."""
+    state = really_held(design)
     return np.hstack([state.max(axis=1), state[:, :-1].reshape(len(state), -1)])

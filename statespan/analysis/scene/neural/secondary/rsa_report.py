@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from scipy.spatial.distance import squareform
 
 from statespan.analysis.inference.effect_sizes import Estimate
@@ -56,13 +57,13 @@ def summarise(
         if not any(group.values()):
             continue
         courses = group_tests({name: [each.factors for each in own] for name, own in group.items()}, settings)
-        matrices = _matrices(group)
+        matrices = mean_matrices(group)
         fits = by_participant({name: [each.fits for each in own] for name, own in group.items()}, ["model"])
         found[kind] = GroupGeometry(
             Advantage(courses["binding"].summary(), courses["binding"].fired),
             {factor: courses[factor].summary() for factor in FACTORS[:2]},
             {model: Estimate.of(own.to_numpy()) for model, own in fits.groupby("model")["value"]},
-            _noise_ceiling(matrices, settings.secondary.rsa_comparison),
+            noise_ceiling(matrices, settings.secondary.rsa_comparison),
             courses,
             matrices.mean(axis=0),
             fits,
@@ -94,7 +95,7 @@ def render(results: Mapping[str, GroupGeometry], settings: NeuralSettings, synth
     return ReportPart({"rsa": results}, sections=[section], methods=[method])
 
 
-def _matrices(people: Mapping[str, Sequence[Geometry]]) -> np.ndarray:
+def mean_matrices(people: Mapping[str, Sequence[Geometry]]) -> np.ndarray:
     """Return (people, pairs) for those who played with the commonest number of items."""
     counts = Counter(len(each.distances) for own in people.values() for each in own)
     size = max(sorted(counts), key=counts.__getitem__)
@@ -102,7 +103,8 @@ def _matrices(people: Mapping[str, Sequence[Geometry]]) -> np.ndarray:
     return np.array([np.mean(own, axis=0) for own in alike if own])
 
 
-def _noise_ceiling(matrices: np.ndarray, method: str) -> list[float] | None:
+def noise_ceiling(matrices: np.ndarray, method: str) -> list[float] | None:
+    """Return the bounds on any model's fit to (people, pairs), if the people are enough."""
     if len(matrices) < FEWEST_FOR_CEILING:
         return None
     from rsatoolbox.inference import boot_noise_ceiling
@@ -137,9 +139,6 @@ def fit_chart(
     kind: str, matrix: np.ndarray, fits: pd.DataFrame, ceiling: list[float] | None, method: str
 ) -> Chart:
     """Draw the (pairs,) mean distances, and beside them each model's fit and the noise ceiling."""
-    table = charts.mean_table(fits, ["model"]).sort_values(
-        "model", key=lambda names: names.map(MODEL_ORDER.index)
-    )
     figure, (left, right) = new_figure(1, 2)
     square = squareform(matrix, checks=False)
     np.fill_diagonal(square, np.nan)
@@ -149,13 +148,7 @@ def fit_chart(
     left.set_xticks(*ticks)
     left.set_yticks(*ticks)
     left.set(title=TITLES[kind], xlabel="carrier, and key within it")
-    right.barh(table["model"], table["mean"], xerr=np.nan_to_num(table["high"] - table["mean"]))
-    if ceiling:
-        right.axvspan(*ceiling, color=COLOURS[-1], alpha=0.3, linewidth=0, zorder=0)
-        table = table.assign(ceiling_low=ceiling[0], ceiling_high=ceiling[1])
-    right.axvline(0, color="black", linewidth=0.6)
-    right.invert_yaxis()
-    right.set(title="Models", xlabel=f"fit ({method})")
+    table = draw_fits(right, fits, ceiling, method)
     caption = (
         "Distances averaged over time and participants, and each model's fit with its 95% interval. Grey is "
         "the noise ceiling: the fit of the group's own mean. The gaze model is the same distances in a "
@@ -163,3 +156,17 @@ def fit_chart(
         "across halves of the runs, so their fits run lower."
     )
     return Chart(f"rsa-{kind}-models", caption, figure, table)
+
+
+def draw_fits(panel: Axes, fits: pd.DataFrame, ceiling: list[float] | None, method: str) -> pd.DataFrame:
+    """Draw each model's mean fit over the noise ceiling, and return the numbers."""
+    order = {name: place for place, name in enumerate(MODEL_ORDER)}
+    table = charts.mean_table(fits, ["model"]).sort_values("model", key=lambda names: names.map(order))
+    panel.barh(table["model"], table["mean"], xerr=np.nan_to_num(table["high"] - table["mean"]))
+    if ceiling:
+        panel.axvspan(*ceiling, color=COLOURS[-1], alpha=0.3, linewidth=0, zorder=0)
+        table = table.assign(ceiling_low=ceiling[0], ceiling_high=ceiling[1])
+    panel.axvline(0, color="black", linewidth=0.6)
+    panel.invert_yaxis()
+    panel.set(title="Models", xlabel=f"fit ({method})")
+    return table

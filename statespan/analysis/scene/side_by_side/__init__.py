@@ -1,0 +1,1 @@
+"""People, rule agents and networks on the same schedules."""
