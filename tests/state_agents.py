@@ -100,6 +100,18 @@ class Guesser(Items):
         return np.concatenate([super().features(), self.guess])
 
 
+class Cued(Player):
+    """Mixes the carrier on screen with the set of held places, strongly and not linearly."""
+
+    n_units = 64
+
+    def start(self):
+        self.inputs = self.own.normal(size=(64, 3 * N_ITEMS))
+
+    def features(self):
+        return 100 * np.tanh(self.inputs @ np.concatenate([self.screen(), one_hot(*self.keys.values())]))
+
+
 class Trace(Player):
     """A decaying trace of the screens, carrier and place together."""
 
@@ -177,7 +189,7 @@ class Layers(Binder):
 class Crowd:
     """Each layer is another agent, so that one visit serves them all."""
 
-    kinds = (Binder, NoisyBinder, Pairs, Items, Guesser, Trace, Reservoirs, LastAnswer, Noise)
+    kinds = (Binder, NoisyBinder, Pairs, Items, Guesser, Cued, Trace, Reservoirs, LastAnswer, Noise)
 
     def __init__(self, rng):
         self.members = [kind(rng) for kind in self.kinds]

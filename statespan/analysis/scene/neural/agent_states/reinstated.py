@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from statespan.analysis.estimators.forward import centre_within
 from statespan.analysis.inference.courses import TimeCourse
 from statespan.analysis.scene.neural.agent_states.visit import NOISE_FLOOR, StateVisit, unit_scale
 from statespan.analysis.scene.neural.reinstatement import SOURCES, Reinstatement, place_evidence
@@ -54,21 +53,8 @@ class StateReinstatement(Reinstatement):
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """The test's (flashes, 2) weights, which compare a scene's retained flashes with one another alone.
-
-        With no noise to hide in, whatever the linear controls miss of a trace or a guess would be significant.
-        But a scene's order is drawn by lot. So to a state without bindings, each of its retained places is as
-        likely at one retained flash as at another, and this contrast averages 0 whatever that state computes.
-        An answer gives a place away, so the flashes after a scene's first query are left out.
-        """
-        design, every = self.design, self.design.scenes.sequence
-        asked = every["queried"].notna()
-        after_query = (asked.groupby(every["row"]).cumsum() > asked).to_numpy()[design.kept]
-        compared = (design.hidden[:, 0] > 0) & ~after_query
-        weights = np.zeros_like(design.own)
-        weights[compared] = centre_within(design.own[compared], design.rows[compared])
-        size = np.vdot(weights, design.within_scene(design.recalled))
-        return weights / (size if size > 0 else np.nan)
+        """The test's (flashes, 2) weights."""
+        return self.design.weights([self.design.hidden[:, 0] > 0], same_ages=False)[0]
 
     @property
     def ways(self) -> tuple[np.ndarray, np.ndarray]:

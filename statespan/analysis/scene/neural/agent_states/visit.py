@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from statespan.analysis.estimators.forward import centre_within
+from statespan.analysis.scene.neural.agent_states.by_lot import FlashesByLot
 from statespan.analysis.scene.neural.design import check_events, read_design
 from statespan.analysis.scene.neural.epoched_visit import EpochedVisit, LockedEpochs, lock_events
-from statespan.analysis.scene.neural.flash_design import FlashDesign
 from statespan.errors import StateSpanError
 from statespan.protocols.scene.schema import SceneProtocol
 
@@ -89,9 +89,9 @@ class StateVisit(EpochedVisit):
         return kept | {"localiser": np.zeros(len(self.design.localiser), bool)}
 
     @cached_property
-    def flash_design(self) -> FlashDesign:
+    def flash_design(self) -> FlashesByLot:
         """The design of every flash that has a state."""
-        return FlashDesign(self.design, self.design.sequence["usable"].to_numpy())
+        return FlashesByLot(self.design, self.design.sequence["usable"].to_numpy())
 
     @property
     def flash_rows(self) -> np.ndarray:
