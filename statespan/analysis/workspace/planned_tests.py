@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from statespan.analysis.workspace.hypotheses.shortcuts import YARDSTICKS, open_shortcuts
 from statespan.analysis.workspace.hypotheses.wording import (
     CLAIMS,
+    describe_gate,
     describe_inference,
     describe_models,
     describe_test,
@@ -17,10 +19,14 @@ def planned_tests(protocol: WorkspaceProtocol) -> Iterator[str]:
     last = design.first_seed + design.seeds - 1
     yield f"A visit has {protocol.n_episodes} episodes, on the world seeds {design.first_seed} to {last}."
     for name in tested:
-        yield f"**{name}.** {CLAIMS[name].prediction} {describe_test(name, protocol.analysis)}"
+        agents = f"Its shortcut agents are {', '.join(f'`{agent}`' for agent in YARDSTICKS[name].agents)}."
+        test = [describe_test(name, protocol.analysis), agents, *open_shortcuts(name, protocol)]
+        yield f"**{name}.** {CLAIMS[name].prediction} {' '.join(test)}"
     if not tested:
         yield "This protocol is exploratory: it tests none of H1 to H6."
     yield describe_inference(protocol.analysis)
+    if tested:
+        yield describe_gate()
     if protocol.experiment in CLAIMS["H2"].experiments:
         yield describe_models(protocol.analysis)
 

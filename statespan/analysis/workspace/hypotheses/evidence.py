@@ -7,7 +7,7 @@ from typing import Literal
 from statespan.analysis.inference.contrasts import Contrast
 from statespan.analysis.inference.units import Undecidable, too_few_shared_seeds
 from statespan.analysis.inference.verdicts import format_p
-from statespan.analysis.report.results import Result
+from statespan.analysis.report.results import OPTIONAL, Result
 from statespan.analysis.workspace.samples import Sample
 from statespan.protocols.statistics import StatisticsSettings
 
@@ -30,6 +30,32 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class Shortcut:
+    """A shortcut agent on a group's episodes. The scores and the lead are in the gate's `measure`."""
+
+    agent: str
+    verdict: VerdictName  # from the same test, uncorrected
+    estimate: float | None  # of that test
+    group_score: float
+    score: float
+    lead: Contrast  # the group's score less the agent's
+    explains: bool  # it shows the effect, and the group is not told apart from it
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Whether anything but the claimed capacity explains a verdict."""
+
+    passed: bool
+    failures: list[str]
+    ungated: VerdictName
+    open_to: list[str]  # shortcuts that the design is known to allow
+    measure: str
+    best_shortcut: str | None
+    shortcuts: list[Shortcut]  # the best first
+
+
+@dataclass(frozen=True)
 class Verdict:
     """A verdict on a hypothesis. The numbers are None where nothing could be estimated."""
 
@@ -41,6 +67,7 @@ class Verdict:
     units: dict[str, int] = field(default_factory=dict)
     protocol: str | None = None
     details: Result = field(default_factory=dict)
+    gate: Gate | None = field(default=None, metadata=OPTIONAL)
 
 
 def decide(evidence: Evidence, p: float, sample: Sample) -> Verdict:

@@ -37,7 +37,7 @@ def judge(
     references: Mapping[str, pd.DataFrame] | None = None,
     family: int = 1,
 ) -> Verdict:
-    """Return the verdict from one group's tables of one protocol, with no files and no agents.
+    """Return the verdict from one group's tables of one protocol, with no files, no agents and so no gate.
 
     `references` holds episodes by "oracle" and "random", for H1 and H2. p is multiplied by `family`.
     """
@@ -46,6 +46,11 @@ def judge(
     sample = Sample(own, steps, settings, with_references(own, references or {}), experiment=experiment)
     if not bears_on(hypothesis, sample):
         return _not_tested(hypothesis)
+    return verdict_on(hypothesis, sample, family)
+
+
+def verdict_on(hypothesis: str, sample: Sample, family: int = 1) -> Verdict:
+    """Return the verdict of the hypothesis's test on one sample, before the gate. p is multiplied by `family`."""
     found = _weigh(hypothesis, sample)
     return found if isinstance(found, Verdict) else decide(found, min(1, family * found.p), sample)
 
@@ -80,8 +85,7 @@ def judge_group(samples: Sequence[Sample], synthetic: bool = True) -> dict[str, 
         if isinstance(each, Evidence):
             sample = candidates[name][0]
             each = decide(each, corrected(list(ps.values()), sample.settings)[list(ps).index(name)], sample)
-        further = [(_weigh(name, sample), sample) for sample in candidates[name][1:]]
-        others = [e if isinstance(e, Verdict) else decide(e, e.p, sample) for e, sample in further]
+        others = [verdict_on(name, sample) for sample in candidates[name][1:]]
         judgements[name] = Judgement(each, synthetic, others)
     return judgements
 

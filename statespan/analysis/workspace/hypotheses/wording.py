@@ -103,6 +103,20 @@ def describe_inference(settings: StatisticsSettings) -> str:
     )
 
 
+def describe_gate() -> str:
+    """Return the methods paragraph on the gate that every verdict goes through."""
+    return (
+        "Agents that lack what a hypothesis claims play the group's episodes and get the same test. A verdict of "
+        "supported stands only if the group's score is reliably above that of each agent whose score is reliably "
+        "above 0, and reliably more than twice that of each agent that is itself supported. Against the agent "
+        "that judges each card by itself, it is enough to rank links of the goal's chains reliably above their "
+        "lookalikes. A verdict is also inconclusive if the group proves more answers than is "
+        "possible without foreseeing the question, if a language model's prompts do not pass the leakage audit, or "
+        "if an agent's answers or rankings draw on dropped cards (each at p ≤ .01). Where people do so, a verdict "
+        "scored by valid proofs stands, and one scored by right answers only if valid proofs give it too."
+    )
+
+
 def describe_models(settings: StatisticsSettings) -> str:
     """Return the methods paragraph on the descriptive models."""
     slopes = (

@@ -7,15 +7,18 @@ import pandas as pd
 
 from statespan.analysis.data import StudyData, identity
 from statespan.analysis.report.parts import Finding, ReportPart, Section, Table
+from statespan.analysis.workspace.gating import gate_verdicts
 from statespan.analysis.workspace.hypotheses.comparisons import COMPARISONS, compare_conditions
 from statespan.analysis.workspace.hypotheses.diagnosis import CONDITIONS, PATTERNS, GroupResults, diagnose
 from statespan.analysis.workspace.hypotheses.evidence import group_label
 from statespan.analysis.workspace.hypotheses.judging import Judgement, judge_group
 from statespan.analysis.workspace.hypotheses.wording import CLAIMS, describe_inference, describe_test
 from statespan.analysis.workspace.models.fits import Fits, fit_models, pooled_agents
+from statespan.analysis.workspace.replays import Replay
 from statespan.analysis.workspace.reporting.accounts import describe_accounts
+from statespan.analysis.workspace.reporting.gate import describe_gates
 from statespan.analysis.workspace.reporting.protocol import describe_comparison, describe_protocol
-from statespan.analysis.workspace.samples import REFERENCES, Replay, Sample, gather_samples
+from statespan.analysis.workspace.samples import REFERENCES, Sample, gather_samples
 
 ANSWERS = {True: "yes", False: "no", None: "cannot say"}
 
@@ -27,13 +30,15 @@ def analyse_hypotheses(data: StudyData, replay: Replay) -> ReportPart:
     synthetic: dict[str, bool] = defaultdict(bool)
     for who in map(identity, data.runs):
         synthetic[str(who["group"])] |= bool(who["synthetic"])
-    judged = {}
-    for group in sorted(synthetic, key=lambda group: (synthetic[group], group in REFERENCES, group)):
-        own = [sample for sample in samples if sample.group == group]
-        judged[group] = judge_group(own, synthetic[group])
-        report.extend(_verdicts(group, judged[group], own, synthetic[group]))
+    groups = sorted(synthetic, key=lambda group: (synthetic[group], group in REFERENCES, group))
+    own = {group: [sample for sample in samples if sample.group == group] for group in groups}
+    tested = {group: judge_group(own[group], synthetic[group]) for group in groups}
+    judged = gate_verdicts(tested, samples, data, replay)
+    for group in groups:
+        report.extend(_verdicts(group, judged[group], own[group], synthetic[group]))
     report.findings.sort(key=lambda finding: finding.topic)
     report.extend(_diagnoses(judged, samples, synthetic))
+    report.extend(describe_gates(judged, samples))
     report.extend(describe_accounts(samples, judged, synthetic))
     deciding = {each.verdict.protocol for judgements in judged.values() for each in judgements.values()}
     for alike, fits in _fitted(samples, data):

@@ -1,0 +1,43 @@
+"""Whether a group proves more answers than anyone can who does not know which chain will be asked about."""
+
+from contextlib import suppress
+
+from statespan.analysis.inference.contrasts import contrast
+from statespan.analysis.inference.units import Undecidable
+from statespan.analysis.workspace.hypotheses.evidence import is_reliably_positive
+from statespan.analysis.workspace.samples import CELL, Sample
+from statespan.analysis.workspace.variants import VISIT
+
+
+def foresight(sample: Sample) -> str:
+    """Return the evidence that the group foresaw the question, or "" if there is none.
+
+    Where the last quota leaves no room for all the chains, a player must give one up before the question is seen.
+    """
+    if "oracle" not in sample.references or sample.played is None or sample.played.harness.derived_slots:
+        return ""
+    keys, settings = [*VISIT, "episode"], sample.settings
+    last = sample.steps.sort_values("step").drop_duplicates(keys, keep="last")
+    short = last[
+        (last.chains > 1) & ((last.n_inherited > last.keep) | (last.n_new > last.capacity - last.keep))
+    ]
+    oracle = sample.references["oracle"].groupby(CELL).proof_valid.mean().rename("oracle")
+    rows = sample.episodes.merge(short[keys]).join(oracle, on=CELL)
+    cells = rows[rows.overlap.between(0, 1, inclusive="neither")].groupby(["regime", "overlap"])
+    strict = settings.model_copy(update={"alpha": settings.alpha / max(cells.ngroups, 1)})
+    for (regime, overlap), own in cells:
+        most = 1 - 1 / own.chains.iloc[0]
+        if own.proof_valid.mean() <= most:
+            continue
+        with suppress(Undecidable):
+            margins = (
+                own.assign(condition="own", margin=own.proof_valid - bar) for bar in (most, own.oracle)
+            )
+            leads = (contrast(table, "margin", {"own": 1}, strict, step=0) for table in margins)
+            if all(is_reliably_positive(lead, strict) for lead in leads):
+                return (
+                    f"In {regime} at overlap {overlap:g}, where not all chains fit, {own.proof_valid.mean():.0%} "
+                    f"of the answers were proven. The oracle has {own.oracle.mean():.0%}, and a player who cannot "
+                    f"foresee the question can expect {most:.0%} at most."
+                )
+    return ""

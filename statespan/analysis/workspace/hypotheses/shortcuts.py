@@ -1,0 +1,156 @@
+"""Which shortcut agents stand against each hypothesis, and on what measure a group is set beside them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from statespan.analysis.workspace.hypotheses.joint_selection import by_cues_removed, count_candidates
+from statespan.analysis.workspace.samples import Sample, without_influx
+from statespan.protocols.workspace.schema import WorkspaceProtocol
+from statespan.protocols.workspace.structures import MEETING, ROLES
+
+CARD_SORTER = "card-sorter"
+SHORTCUTS = {
+    CARD_SORTER: "judges each card by itself and follows no chain to choose",
+    "word-matcher": "takes a card for each predicate of the rule and never joins two",
+    "role-blind": "joins cards but cannot tell subject from object",
+    "nearest": "goes by the one shortest path from the goal",
+    "spreader": "sums activation over paths and never combines two cues",
+    "two-way-spreader": "sums activation over paths in both directions and never combines two cues",
+    "memoriser": "senses no volatility and only recognises a world that it has played",
+}
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """The shortcut agents of a hypothesis, and a measure that is 0 for a player who shows nothing of it."""
+
+    agents: tuple[str, ...]
+    measure: str
+    scored: Callable[[Sample], pd.DataFrame]  # episodes with a `score` and a `condition`
+    weights: Mapping[str, float]  # of the conditions' mean scores
+
+
+def _curves(sample: Sample) -> pd.DataFrame:
+    rows, outcome = without_influx(sample.episodes), sample.settings.outcome
+    return rows.assign(condition="all", score=rows[outcome] - (outcome == "correct") / rows.n_options)
+
+
+def _answers(sample: Sample) -> pd.DataFrame:
+    return sample.episodes.assign(score=sample.episodes.correct)
+
+
+def _pairs(sample: Sample) -> pd.DataFrame:
+    rows = _answers(sample)
+    return twins if len(twins := rows[rows.matching == ROLES]) else rows
+
+
+def _policies(sample: Sample) -> pd.DataFrame:
+    rows = sample.episodes[sample.episodes.deciding] if "deciding" in sample.episodes else sample.episodes
+    condition = rows.condition.where(rows.best_fixed != 1, "best fixed")
+    return rows.assign(condition=condition, score=rows[f"{sample.settings.outcome}_share"])
+
+
+def _updates(sample: Sample) -> pd.DataFrame:
+    rows = by_cues_removed(sample.episodes)
+    intact = rows[rows.condition == 0]
+    return intact.assign(condition="all", score=intact.hit - 1 / count_candidates(intact.family))
+
+
+_CURVES = Yardstick((CARD_SORTER,), "success over all overlaps, less guessing", _curves, {"all": 1})
+YARDSTICKS = {
+    "H1": _CURVES,
+    "H2": _CURVES,
+    "H3": Yardstick(
+        ("word-matcher", "role-blind", "nearest"),
+        "right answers, preserved less item-matched",
+        _pairs,
+        {"preserved": 1, "item-matched": -1},
+    ),
+    "H4": Yardstick(
+        ("memoriser",), "success, commit less adaptive.best_fixed", _policies, {"commit": 1, "best fixed": -1}
+    ),
+    "H5": Yardstick(
+        (CARD_SORTER,),
+        "right answers, noncritical less critical",
+        _answers,
+        {"noncritical": 1, "critical": -1},
+    ),
+    "H6": Yardstick(
+        ("spreader", "two-way-spreader", "nearest"),
+        "right updates with all cues, less guessing",
+        _updates,
+        {"all": 1},
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Opening:
+    """A shortcut that some designs are known to be open to."""
+
+    hypotheses: tuple[str, ...]
+    applies: Callable[[WorkspaceProtocol], object]  # true for the protocols that are open
+    what: str  # completes "This protocol is open to a shortcut:"
+    cure: str = ""  # the setting that closes it, if there is one
+
+
+# To state a shortcut beside the verdicts that it bears on, add it here.
+OPENINGS = (
+    Opening(
+        ("H1", "H2"),
+        lambda p: p.horizon and not p.world.hidden_question,
+        "the oldest job is always the one asked about, so a player can foresee the question",
+        "world.hidden_question = true",
+    ),
+    Opening(
+        ("H2", "H4", "H5"),
+        lambda p: not p.horizon and p.world.chains > 1 and not p.world.hidden_question,
+        "a chain that has just been replaced whole is never asked about, so a player can guess the question and "
+        "drop that chain, as `query-reader` does",
+        "world.hidden_question = true",
+    ),
+    Opening(
+        ("H3",),
+        lambda p: p.relational_core and ROLES not in p.relational_core.matching,
+        "the control workspace lacks the goal's predicates or ties them to other entities, so keeping cards by "
+        "predicate, age or nearness to the goal earns the effect without bindings or roles, as `word-matcher` does",
+        'relational_core.matching = ["roles"]',
+    ),
+    Opening(
+        ("H4",),
+        lambda p: p.adaptive and not p.adaptive.fresh_worlds,
+        "each world is played several times, so a player can recognise it and recall what comes next, as "
+        "`memoriser` does",
+        "adaptive.fresh_worlds = true",
+    ),
+    Opening(
+        ("H4",),
+        lambda p: p.adaptive and not p.adaptive.always_ask,
+        "only `commit` asks for a quota, so a player can tell the conditions apart and rank better in one, as "
+        "`coaster` does",
+        "adaptive.always_ask = true",
+    ),
+    Opening(
+        ("H5",),
+        lambda p: p.ablation,
+        "the ablated card takes its names and its predicate with it, so a player who reads no roles can show the "
+        "effect. It shows that the card is causal, and H3 tests whether its roles are",
+    ),
+    Opening(
+        ("H6",),
+        lambda p: p.synergy and MEETING not in p.synergy.items,
+        "one path leads from the goal to the right candidate, so spreading activation earns the synergy without "
+        "combining cues, as `spreader` does",
+        'synergy.items = ["meeting"]',
+    ),
+)
+
+
+def open_shortcuts(hypothesis: str, protocol: WorkspaceProtocol) -> Iterator[str]:
+    """Yield a statement of each shortcut to this hypothesis that the protocol is known to be open to."""
+    for opening in OPENINGS:
+        if hypothesis in opening.hypotheses and opening.applies(protocol):
+            cure = f" `{opening.cure}` closes it." * bool(opening.cure)
+            yield f"This protocol is open to a shortcut: {opening.what}.{cure}"
