@@ -1,58 +1,24 @@
-"""Accuracy by group, overlap and condition: the numbers that the workspace task's charts draw."""
+"""Accuracy by group, overlap and condition: the numbers that the charts beside the verdicts draw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import pandas as pd
 
-from statespan.analysis.inference.accuracy import wilson_interval
 from statespan.analysis.inference.bootstrap import resampled_accuracy
 from statespan.analysis.workspace.hypotheses.adaptive_policy import policies
 from statespan.analysis.workspace.hypotheses.comparisons import at_best_overlap
 from statespan.analysis.workspace.hypotheses.joint_selection import by_cues_removed
 from statespan.analysis.workspace.models.optimum import overlap_curves
-from statespan.analysis.workspace.samples import Sample
-
-
-@dataclass(frozen=True)
-class GroupSummary:
-    """One group's behaviour over all its workspace protocols. Rates run from 0 to 1."""
-
-    synthetic: bool
-    participants: int
-    episodes: int
-    accuracy: float
-    proof_valid: float
-    failed_steps: int
-    failure_rate: float
-
-
-def summarise_group(episodes: pd.DataFrame) -> GroupSummary:
-    """Return the totals and means of one group's scored episodes."""
-    return GroupSummary(
-        synthetic=bool(episodes.synthetic.any()),
-        participants=episodes.participant_id.nunique(),
-        episodes=len(episodes),
-        accuracy=float(episodes.correct.mean()),
-        proof_valid=float(episodes.proof_valid.mean()),
-        failed_steps=int(episodes.failed_steps.sum()),
-        failure_rate=float(episodes.failed_calls.sum() / episodes.calls.sum()),
-    )
-
-
-def mean_over_seeds(episodes: pd.DataFrame, by: list[str], measure: str) -> pd.DataFrame:
-    """Return the mean of a share with a 95% Wilson interval, in which each seed counts once."""
-    seeds = episodes.groupby([*by, "seed"], observed=True)[measure].mean().dropna()
-    table = seeds.groupby(by, observed=True).agg(mean="mean", seeds="size").reset_index()
-    low, high = wilson_interval(table["mean"].to_numpy(float), table.seeds.to_numpy(float))
-    return table.assign(measure=measure, low=low, high=high)
+from statespan.analysis.workspace.samples import CELL, Sample
 
 
 def curves_by_group(samples: Sequence[Sample]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return accuracy over overlap for each group and both baselines, and the plateau of each curve."""
     tables = {sample.group: sample.episodes for sample in samples}
     for baseline in samples[0].references:
-        tables.setdefault(baseline, pd.concat(sample.references[baseline] for sample in samples))
+        # It played each world once, however many groups and people it stands beside.
+        played = pd.concat(sample.references[baseline] for sample in samples).drop_duplicates(CELL)
+        tables.setdefault(baseline, played.assign(player=baseline, person=False))
     curves = {group: overlap_curves(table, "regime", samples[0].settings) for group, table in tables.items()}
     cells = pd.concat({group: curve.cells for group, curve in curves.items()}, names=["group"])
     optima = pd.concat({group: curve.optima for group, curve in curves.items()}, names=["group"])

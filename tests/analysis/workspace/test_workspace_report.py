@@ -76,9 +76,13 @@ def test_the_report_keeps_failures_in_its_denominators(data):
     sound, unruly = (
         json_object(report.results)["behaviour"]["workspace"][g] for g in ("reasoner", f"{__name__}:Unruly")
     )
-    assert sound["episodes"] == unruly["episodes"] == 30 + 30 + 15
+    assert (
+        sound["episodes"]
+        == unruly["episodes"]
+        == sum(data.study.protocol(name).n_episodes for name in data.study.protocol_paths())
+    )
     assert sound["failure_rate"] == 0 and unruly["failure_rate"] > 0.3
-    assert len(report.warnings) == 1 and "Unruly" in report.warnings[0]
+    assert report.warnings and all("Unruly" in warning for warning in report.warnings)
     charts = {c.name: c.table for s in report.sections for c in s.content if isinstance(c, Chart)}
     accuracy = charts["accuracy-workspacesmoke"].query("group == 'reasoner' and measure == 'proof_valid'")
     own = data.episodes.query("group == 'reasoner' and protocol == 'workspace-smoke'")

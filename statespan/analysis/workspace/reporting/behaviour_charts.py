@@ -1,4 +1,4 @@
-"""Descriptive charts of the workspace task. They test nothing."""
+"""Descriptive charts of the workspace task. They draw the cells of `describe_behaviour`, and compute nothing."""
 
 import numpy as np
 import pandas as pd
@@ -6,8 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from statespan.analysis.report.style import COLOURS
-from statespan.analysis.workspace.accuracy import mean_over_seeds
-from statespan.analysis.workspace.reporting.panels import MOST_PANELS_ACROSS, panel_grid, regime_order
+from statespan.analysis.workspace.reporting.panels import MOST_PANELS_ACROSS, panel_grid
 
 OUTCOMES = {"proof_valid": "Proof-valid (%)", "correct": "Right, guesses included (%)"}
 ERRORS = {
@@ -15,6 +14,7 @@ ERRORS = {
     "blocked_error": "blocked: one was never admitted",
     "obsolete_occupancy": "perseveration: slots with superseded facts",
     "perseveration_error": "perseveration: one was cited",
+    "failed_reply": "a reply failed",
 }
 MARKERS = "osD^vPX*"
 
@@ -48,12 +48,12 @@ def _legend(figure: Figure, columns: int) -> None:
     )
 
 
-def accuracy_chart(episodes: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
+def accuracy_chart(cells: pd.DataFrame, regimes: list[str], chance: float) -> tuple[Figure, pd.DataFrame]:
     """Draw each group's accuracy over overlap, in a panel for each regime."""
-    regimes, groups = regime_order(episodes), sorted(set(episodes.group))
+    groups = sorted(set(cells.group))
     measures = list(OUTCOMES)[: 2 if len(regimes) <= MOST_PANELS_ACROSS else 1]
     figure, axes = panel_grid(len(regimes), len(measures))
-    table = pd.concat(mean_over_seeds(episodes, ["regime", "group", "overlap"], name) for name in measures)
+    table = cells[cells.measure.isin(measures)]
     for (measure, regime, group), rows in table.groupby(["measure", "regime", "group"]):
         panel, index = axes[measures.index(measure), regimes.index(regime)], groups.index(group)
         _curve(panel, rows.overlap + 0.012 * (index - (len(groups) - 1) / 2), rows, index, group)
@@ -62,20 +62,19 @@ def accuracy_chart(episodes: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
         for panel in row[::MOST_PANELS_ACROSS]:
             panel.set_ylabel(OUTCOMES[measure])
     for panel in axes[1] if len(measures) > 1 else ():
-        panel.axhline(100 / episodes.n_options.max(), color="grey", linestyle=":", label="chance")
+        panel.axhline(100 * chance, color="grey", linestyle=":", label="chance")
     _legend(figure, 2 * min(len(regimes), MOST_PANELS_ACROSS))
     return figure, table
 
 
-def error_chart(episodes: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
+def error_chart(cells: pd.DataFrame, regimes: list[str]) -> tuple[Figure, pd.DataFrame]:
     """Draw one group's errors."""
-    regimes = regime_order(episodes)
     figure, (axes,) = panel_grid(len(regimes))
-    table = pd.concat(mean_over_seeds(episodes, ["regime", "overlap"], name) for name in ERRORS)
+    table = cells[cells.measure.isin(list(ERRORS))]
     for index, (measure, label) in enumerate(ERRORS.items()):
         for regime, rows in table[table.measure == measure].groupby("regime"):
             panel = axes[regimes.index(regime)]
-            _curve(panel, rows.overlap + 0.012 * (index - 1.5), rows, index, label)
+            _curve(panel, rows.overlap + 0.012 * (index - 2), rows, index, label)
             panel.set(title=regime, xlabel="Overlap", ylim=(-3, 103), xticks=np.arange(5) / 4)
     for panel in axes[::MOST_PANELS_ACROSS]:
         panel.set_ylabel("Episodes, or slots (%)")
@@ -83,12 +82,8 @@ def error_chart(episodes: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
     return figure, table
 
 
-def condition_chart(episodes: pd.DataFrame, panels_by: str) -> tuple[Figure, pd.DataFrame]:
-    """Draw each group's accuracy in each condition. One that has several overlaps is split by them."""
-    several = episodes.groupby("condition").overlap.transform("nunique") > 1
-    named = episodes.condition.where(~several, episodes.condition + " " + episodes.overlap.map("{:g}".format))
-    measure = "correct" if episodes.experiment.iloc[0] == "synergy" else "proof_valid_share"
-    table = mean_over_seeds(episodes.assign(condition=named), [panels_by, "group", "condition"], measure)
+def condition_chart(table: pd.DataFrame, panels_by: str) -> tuple[Figure, pd.DataFrame]:
+    """Draw each group's accuracy in each condition."""
     levels, groups, conditions = (sorted(set(table[name])) for name in (panels_by, "group", "condition"))
     figure, (axes,) = panel_grid(len(levels))
     for (level, group), rows in table.groupby([panels_by, "group"]):
@@ -99,6 +94,6 @@ def condition_chart(episodes: pd.DataFrame, panels_by: str) -> tuple[Figure, pd.
         panel.set(title=title, ylim=(-3, 103), xlim=(-0.5, len(conditions) - 0.5))
         panel.set_xticks(range(len(conditions)), conditions, rotation=30, ha="right", fontsize="small")
     for panel in axes[::MOST_PANELS_ACROSS]:
-        panel.set_ylabel(OUTCOMES[measure.removesuffix("_share")])
+        panel.set_ylabel(OUTCOMES[table.measure.iloc[0].removesuffix("_share")])
     _legend(figure, 2 * min(len(levels), MOST_PANELS_ACROSS))
     return figure, table
