@@ -55,7 +55,10 @@ class Evaluator:
             if proofs and triples.index(triples[index]) == index:
                 id_ = f"d{FIRST_DERIVED + len(self._basis)}"
                 self._basis[id_] = frozenset(self._observed(fact.id for fact in proofs[0]))
-                kinds = proofs[0][-1].subject_kind, proofs[0][0].object_kind
+                kind = {f.subject: f.subject_kind for f in proofs[0]} | {
+                    f.object: f.object_kind for f in proofs[0]
+                }
+                kinds = kind[subject], kind[object_]
                 valid[f"d{index + 1}"] = Fact(id_, predicate, subject, object_, step.time, *kinds, "derived")
         return valid
 

@@ -1,5 +1,6 @@
 """Boards as pictures. The window only shows them, and lays its marks on top."""
 
+import math
 import zlib
 from collections.abc import Mapping, Sequence
 
@@ -147,10 +148,12 @@ class Canvas:
     def _thin_arrow(self, tail: float, tip: float, y: float, h: float, predicate: str) -> None:
         """Draw an arrow to either side, with its predicate in a gap of the shaft."""
         step = (tip - tail) / 10
-        for start, end in ((tail, tail + 1.6 * step), (tip - 2.2 * step, tip - step / 2)):
+        name = self._wording.typeface.draw(word(self._wording, predicate), 0.4 * h, 6 * abs(step), 0.64 * h)
+        x, gap = tail + 4.6 * step, math.copysign(name.width / 2 + 0.06 * h, step)
+        for start, end in ((tail, x - gap), (x + gap, tip - step / 2)):
             self._pen.line((start, y, end, y), INK, max(2, round(h / 22)))
         self._pen.polygon([(tip, y), (tip - step, y - 0.13 * h), (tip - step, y + 0.13 * h)], INK)
-        self.text(tail + 4.7 * step, y, word(self._wording, predicate), 0.4 * h, 6 * abs(step))
+        stamp(self.image, name, x, y, INK)
 
 
 def title_places(board: Board, boxes: Mapping[str, Box]) -> list[Box]:

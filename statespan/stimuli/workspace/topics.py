@@ -8,9 +8,9 @@ from statespan.protocols.workspace.structures import converges, has_twins
 def quota_topics(protocol: WorkspaceProtocol) -> set[str]:
     """Return the topics on the shape of a proof, on feedback, on being asked for a quota, and on the cue."""
     topics = {"feedback"} if protocol.feedback.after_answers else set()
-    topics |= (
-        {"branches"} if converges(protocol) else {"chains", "roles"} if has_twins(protocol) else {"chains"}
-    )
+    topics.add("branches" if converges(protocol) else "chains")
+    if has_twins(protocol):
+        topics.add("roles")
     if (adaptive := protocol.adaptive) and (adaptive.always_ask or "commit" in adaptive.policies):
         topics.add("always-ask" if adaptive.always_ask else "sometimes-ask")
         if any(protocol.known_regimes[regime].cue for regime in recipes(protocol)):

@@ -18,9 +18,7 @@ class Brief:
     chain: tuple[str, ...]  # the predicates of a proof, from the goal outwards
     kinds: tuple[str, ...]  # the kinds of entity along it, one more than there are predicates
     rules: tuple[Rule, ...]
-    converges: bool = (
-        False  # the one rule has two branches that must meet; `chain` lists its premises in turn
-    )
+    converges: bool = False  # the one rule has two branches that meet, and `chain` lists its premises
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class World:
     unseen: tuple[Fact, ...]  # part of the authoritative state, and never shown
     superseded_at: Mapping[str, int]
     labels: Mapping[str, object] = field(default_factory=dict)  # columns that only the world can fill
-    candidates: tuple[str, ...] = ()  # ids of a synergy item's two updates
+    candidates: tuple[str, ...] = ()  # ids of a synergy item's possible updates
     aside: "World | None" = None  # the task that interrupts this one
 
     def shown(self, until: int) -> Iterator[Fact]:
@@ -108,9 +108,8 @@ def _verify_chain(known: Knowledge, asks: str, about: str, chain: Chain, depth: 
 
 def _verify_question(question: Question, turn: Turn) -> None:
     proof = question.proof
-    if (question.about, proof) not in zip(turn.goal, turn.chains, strict=True) or question.answer != proof[
-        -1
-    ].subject:
+    critical = dict(zip(turn.goal, turn.chains, strict=True))
+    if critical.get(question.about) != proof or question.answer != proof[-1].subject:
         raise Rejected("the question is not about a critical chain")
     if len(set(question.options)) < len(question.options) or question.answer not in question.options:
         raise Rejected("the options do not hold the answer once")

@@ -21,12 +21,11 @@ from statespan.protocols.statistics import StatisticsSettings
 from statespan.protocols.workspace.structures import DOUBLED, MEETING, MEETING_CANDIDATES
 
 CUES = ["cue_a", "cue_b", "cue_c"]
-# No weighted sum of three cues, and so no mixture of such sums, gets more than six of parity's eight patterns.
-ADDITIVE_CEILING = 0.75
-# By the number of candidates. Of a Latin square's nine patterns, such a sum gets seven at most.
-ADDITIVE_CEILINGS = {2: ADDITIVE_CEILING, MEETING_CANDIDATES: 7 / 9}
-# In a doubled item a sum of paths is at chance or below, and asking for one branch leaves two candidates.
-ONE_BRANCH_CEILING = 0.5
+# By the number of candidates. No weighted sum of cues, and so no mixture of such sums, gets more than six of
+# parity's eight patterns, or seven of a Latin square's nine.
+ADDITIVE_CEILINGS = {2: 6 / 8, MEETING_CANDIDATES: 7 / 9}
+# In the doubled items a sum of paths favours the wrong one of two candidates as often as the right one.
+PATH_CEILING = 0.5
 PENALTY = 1.0  # scikit-learn's C; with less, eight patterns overfit a small study and hide a synergy
 # The cost of removing a cue with all others present, less that cost with another one gone.
 CUE_BY_CONTEXT = {0: 1, 1: -2, 2: 1}
@@ -39,7 +38,7 @@ class SynergyDetails:
     above_additive_ceiling: Contrast
     cue_by_context: Contrast | None = field(metadata=OPTIONAL)
     loss: dict[str, float]  # of the additive and the joint model, in nats
-    above_one_branch: Contrast | None = field(default=None, metadata=OPTIONAL)  # in the doubled items
+    above_path_ceiling: Contrast | None = field(default=None, metadata=OPTIONAL)  # in the doubled items
 
 
 def count_candidates(items: pd.Series) -> int:
@@ -103,12 +102,12 @@ def joint_selection(sample: Sample) -> Evidence:
     if (intact.family == MEETING).any():
         doubled = sample.episodes[sample.episodes.condition == DOUBLED]
         doubled = doubled.assign(condition=0, hit=_hits(doubled))
-        beyond_paths = _above(ONE_BRANCH_CEILING, doubled, settings)
+        beyond_paths = _above(PATH_CEILING, doubled, settings)
         statement += (
-            f" Where every candidate has two paths, {doubled.hit.mean():.0%} of the choices are right."
+            f" Where a wrong candidate has as many paths, {doubled.hit.mean():.0%} of the choices are right."
         )
         if not is_reliably_positive(beyond_paths, settings):
-            unmet = f"But that is not reliably above the {ONE_BRANCH_CEILING:.0%} that one branch gives."
+            unmet = f"But that is not reliably above the {PATH_CEILING:.0%} that a sum of paths gives."
     if not is_reliably_positive(above_ceiling, settings):
         unmet = (
             f"But a sum of cues can be right {ceiling:.0%} of the time, "
