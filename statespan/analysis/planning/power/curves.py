@@ -1,8 +1,9 @@
 """A smooth power curve through simulated studies of many sizes, with its Monte Carlo uncertainty.
 
-power(n) = ceiling × Φ(steepness × (√(n / halfway) − 1)), which is exact for a z test. The ceiling is for what
-more people cannot mend: too few shared seeds, or a control that fires by chance. The three parameters have a
-posterior on a grid, which also says at which sizes further studies teach most.
+power(n) = ceiling × Φ(steepness × (√((n − spent) / halfway) − 1)), which with none spent is exact for a z test.
+A test on signs spends its first few units on reaching its level at all, so its power starts abruptly and ends
+slowly. The ceiling is for what more people cannot mend: too few shared seeds, or a control that fires by chance.
+The four parameters have a posterior on a grid, which also says at which sizes further studies teach most.
 """
 
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,7 @@ CEILINGS = np.array([0.98, 0.95, 0.92, 0.88, 0.8, 0.7, 0.6, 0.45, 0.3, 0.15, 0.0
 FOR_NO_CEILING, FOR_KNOWN_CEILING = 12, 1000  # prior odds against each other ceiling
 N_HALFWAYS = 210  # steps of 3%, since one more unit can add 15 points to a small study
 LEARNING_POWERS = (0.25, 0.5, 0.75)
+N_DRAWN = 2000  # curves that stand for the posterior
 
 
 @dataclass(frozen=True)
@@ -39,34 +41,37 @@ class Curve:
         n_steps = int(np.log(self.largest / self.fewest) / 0.02) + 2
         return np.unique(np.geomspace(self.fewest, self.largest, n_steps).round().astype(int))
 
-    def _posterior(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the candidate curves, (candidates, sizes), and their probabilities."""
-        halfways = np.geomspace(self.fewest / 8, self.largest * 8, N_HALFWAYS)
-        rise = ndtr(STEEPNESSES[:, None, None] * (np.sqrt(self.grid / halfways[:, None]) - 1))
+    @cached_property
+    def _candidates(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return each candidate's ceiling, spent, steepness and halfway, (4, candidates), and its log prior."""
         ceilings, odds = np.append(self.ceiling or 1, CEILINGS), np.ones(len(CEILINGS) + 1)
         odds[0] = FOR_KNOWN_CEILING if self.ceiling else FOR_NO_CEILING
-        curves = (ceilings[:, None, None, None] * rise).reshape(-1, len(self.grid)).clip(1e-4, 1 - 1e-4)
-        steepness_prior = -0.5 * (np.log(STEEPNESSES / USUAL_STEEPNESS) / 0.6) ** 2
-        log = np.repeat(np.add.outer(np.log(odds), steepness_prior), N_HALFWAYS)
-        at = np.searchsorted(self.grid, self.sizes)
-        hits, misses = (np.bincount(at, w, len(self.grid)) for w in (self.detected, ~self.detected))
-        log += np.log(curves) @ hits + np.log1p(-curves) @ misses
-        weights = np.exp(log - log.max())
-        return curves, weights / weights.sum()
+        spent = np.array([0, self.fewest - 1, self.fewest - 0.25])
+        halfways = np.geomspace(self.fewest / 8, self.largest * 8, N_HALFWAYS)
+        candidates = np.reshape(np.meshgrid(ceilings, spent, STEEPNESSES, halfways, indexing="ij"), (4, -1))
+        steepness_prior = -0.5 * (np.log(candidates[2] / USUAL_STEEPNESS) / 0.6) ** 2
+        return candidates, np.repeat(np.log(odds), candidates.shape[1] // len(odds)) + steepness_prior
+
+    def _plausible(self, quantiles: np.ndarray) -> np.ndarray:
+        """Return the curves at these places of the posterior, (quantiles, sizes of the grid)."""
+        candidates, log = self._candidates
+        for size in np.unique(self.sizes):
+            power, found = _power(candidates, size), self.detected[self.sizes == size]
+            log = log + found.sum() * np.log(power) + (~found).sum() * np.log1p(-power)
+        weights = np.exp(log - log.max()).cumsum()
+        return _power(candidates[:, np.searchsorted(weights, quantiles * weights[-1]), None], self.grid)
 
     def next_sizes(self, count: int, goal: float, rng: np.random.Generator) -> np.ndarray:
         """Return sizes at which plausible curves reach the goal (half of them) or lie on their slope."""
-        curves, weights = self._posterior()
-        drawn = curves[rng.choice(len(curves), count, p=weights)]
+        drawn = self._plausible(rng.random(count))
         wanted = np.where(rng.random(count) < 0.5, goal, rng.choice(LEARNING_POWERS, count) * drawn[:, -1])
         return self.grid[(drawn < wanted[:, None]).sum(axis=1).clip(max=len(self.grid) - 1)]
 
     @cached_property
     def band(self) -> np.ndarray:
         """Return the power at each size of the grid, and the lower and upper end of its 95% interval."""
-        curves, weights = self._posterior()
-        drawn = curves[np.searchsorted(weights.cumsum(), (np.arange(2000) + 0.5) / 2000)]
-        power, (low, high) = weights @ curves, np.quantile(drawn, [0.025, 0.975], axis=0)
+        drawn = self._plausible((np.arange(N_DRAWN) + 0.5) / N_DRAWN)
+        power, (low, high) = drawn.mean(axis=0), np.quantile(drawn, [0.025, 0.975], axis=0)
         return np.array([power, np.minimum(low, power), np.maximum(high, power)])
 
     def at(self, size: int) -> tuple[float, float, float]:
@@ -78,3 +83,9 @@ class Curve:
         """Return the least size that reaches the goal, and its interval; None for one beyond the range."""
         size, most, least = (int(self.grid[row >= goal][0]) if row[-1] >= goal else None for row in self.band)
         return size, least, most
+
+
+def _power(candidates: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    ceiling, spent, steepness, halfway = candidates
+    rise = ndtr(steepness * (np.sqrt((sizes - spent) / halfway) - 1))
+    return np.asarray((ceiling * rise).clip(1e-4, 1 - 1e-4))
