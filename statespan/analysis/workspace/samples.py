@@ -71,6 +71,11 @@ class Sample:
         return next(map(played_protocol, self.headers.values()), None)
 
     @property
+    def people_remember(self) -> bool:
+        """Whether these are people whose choices draw on dropped cards. That is allowed, and can raise `correct`."""
+        return bool(self.recall and self.recall.remembers and self.episodes.person.any())
+
+    @property
     def population(self) -> str:
         """Return "people", "rehearsals" or "agents", which never share a figure."""
         return "agents" if not self.episodes.person.any() else "rehearsals" if self.synthetic else "people"

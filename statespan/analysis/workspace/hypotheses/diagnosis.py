@@ -35,6 +35,8 @@ class GroupResults:
         if not own:
             raise Undecidable
         sample = max(own, key=lambda s: (s.protocol == self.verdicts["H2"].protocol, len(s.episodes)))
+        if sample.unsound:
+            raise Undecidable(sample.unsound)
         for unit in sampling_units(sample.episodes):
             require_units(sample.episodes[unit].nunique(), unit, sample.settings.alpha)
         return sample

@@ -108,7 +108,7 @@ def _foreseen(sample: Sample) -> str:
 
 def _remembered(hypothesis: str, verdict: Verdict, sample: Sample) -> str:
     """People remember, and a dropped card cannot be cited. So only a verdict that counts bare answers can fall."""
-    if not _people_remember(sample) or sample.settings.outcome != "correct" or verdict.verdict not in DECIDED:
+    if not sample.people_remember or sample.settings.outcome != "correct" or verdict.verdict not in DECIDED:
         return ""
     proofs = replace(sample, settings=sample.settings.model_copy(update={"outcome": "proof_valid"}))
     if (proven := verdict_on(hypothesis, proofs).verdict) == verdict.verdict:
@@ -117,10 +117,6 @@ def _remembered(hypothesis: str, verdict: Verdict, sample: Sample) -> str:
 
 
 def _standing(verdict: Verdict, sample: Sample) -> str:
-    if not _people_remember(sample) or verdict.verdict not in DECIDED:
+    if not sample.people_remember or verdict.verdict not in DECIDED:
         return ""
     return "These people remember dropped cards, but the verdict holds for answers proven from the held ones."
-
-
-def _people_remember(sample: Sample) -> bool:
-    return bool(sample.recall and sample.recall.remembers and sample.episodes.person.any())

@@ -92,8 +92,8 @@ class Opening:
 
     hypotheses: tuple[str, ...]
     applies: Callable[[WorkspaceProtocol], object]  # true for the protocols that are open
-    what: str  # completes "This protocol is open to a shortcut:"
-    cure: str = ""  # the setting that closes it, if there is one
+    what: str
+    cure: str = ""  # the setting that closes it. With none, it is stated as a limit of the design
 
 
 # To state a shortcut beside the verdicts that it bears on, add it here.
@@ -117,6 +117,11 @@ OPENINGS = (
         "the control workspace lacks the goal's predicates or ties them to other entities, so keeping cards by "
         "predicate, age or nearness to the goal earns the effect without bindings or roles, as `word-matcher` does",
         'relational_core.matching = ["roles"]',
+    ),
+    Opening(
+        ("H3",),
+        lambda p: p.relational_core and ROLES in p.relational_core.matching,
+        "a player who follows the cards from object to subject passes, even without reading their predicates",
     ),
     Opening(
         ("H4",),
@@ -145,6 +150,12 @@ OPENINGS = (
         "combining cues, as `spreader` does",
         'synergy.items = ["meeting"]',
     ),
+    Opening(
+        ("H6",),
+        lambda p: p.synergy and MEETING in p.synergy.items,
+        "a player who counts both the routes from a candidate to one option and the kinds of card on them passes, "
+        "without checking the two on the same cards",
+    ),
 )
 
 
@@ -152,5 +163,7 @@ def open_shortcuts(hypothesis: str, protocol: WorkspaceProtocol) -> Iterator[str
     """Yield a statement of each shortcut to this hypothesis that the protocol is known to be open to."""
     for opening in OPENINGS:
         if hypothesis in opening.hypotheses and opening.applies(protocol):
-            cure = f" `{opening.cure}` closes it." * bool(opening.cure)
-            yield f"This protocol is open to a shortcut: {opening.what}.{cure}"
+            if opening.cure:
+                yield f"This protocol is open to a shortcut: {opening.what}. `{opening.cure}` closes it."
+            else:
+                yield f"A limit of this design: {opening.what}."

@@ -43,9 +43,10 @@ CLAIMS = {
         "A workspace that preserves the proof's relations gives higher accuracy than an item-matched one.",
         ("relational-core",),
         "relational-core",
-        "Relation-preserved and item-matched workspaces are compared within seed and kind of matching. Support "
-        "takes the advantage in the answers as well as in the cited proofs, and more retention of the preserved "
-        "relations than the quota gives by chance." + _SMALLEST,
+        "Relation-preserved and item-matched workspaces are compared within seed and kind of matching. Where there "
+        "are role twins, which hold the same cards with three turned round, they alone decide. Support takes the "
+        "advantage in the answers themselves, whatever is cited, and more retention of the preserved relations "
+        "than the quota gives by chance." + _SMALLEST,
     ),
     "H4": Claim(
         "Does choosing the overlap beat every fixed overlap?",
@@ -74,8 +75,10 @@ CLAIMS = {
         ("synergy",),
         "synergy",
         "Additive and joint logistic models of the choices are compared by log loss on {folds} folds of held-out "
-        "seeds. Support also takes a cue-by-context interaction in the removals, and accuracy above the 75% that a "
-        "sum of cues can reach. The smallest synergy that matters is {smallest_synergy:g} nats.",
+        "seeds. Support also takes a cue-by-context interaction in the removals, and accuracy above what a sum of "
+        "cues can reach: 75% with two candidates and 78% with three. Where branches must meet, it also takes more "
+        "than 50% in the doubled items, which no single path or sum of paths solves. The smallest synergy that "
+        "matters is {smallest_synergy:g} nats.",
     ),
 }
 CORRECTIONS = {"holm": "Holm's correction", "bonferroni": "Bonferroni's correction", "none": "no correction"}

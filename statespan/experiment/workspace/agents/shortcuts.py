@@ -143,7 +143,9 @@ class Memoriser(Reasoner):
     def scores(self, step: Step) -> Scores:
         """Score as the reasoner, and note how many links of the goal this block brought."""
         scores = super().scores(step)
-        self._links_to_come[self._story] = int((scores[len(step.held) :] == 1).sum())
+        # A showing in which a chain was broken sees too few.
+        links = int((scores[len(step.held) :] == 1).sum())
+        self._links_to_come[self._story] = max(links, self._links_to_come.get(self._story, 0))
         self._story = hash((self._story, *sorted(fact.predicate for fact in step.incoming)))
         return scores
 
