@@ -20,7 +20,8 @@ class Player:
 
     def __init__(self, rng):
         self.rng, self.own = rng, np.random.default_rng(rng.integers(2**32))
-        self.keys, self.scene, self.flash, self.last_answer = {}, {}, None, None
+        self.keys, self.scene = {}, {}
+        self.flash = self.lure = self.last_answer = None
         self.start()
         self.mixing = self.own.normal(size=(len(self.features()), self.n_units))
         self.update()
@@ -33,6 +34,7 @@ class Player:
 
     def see(self, view):
         self.flash = view if isinstance(view, views.Flash) else None
+        self.lure = view if isinstance(view, views.LureFlash) else None
         if isinstance(view, views.Fixation):
             self.keys, self.scene = {}, {}
         elif self.flash:
@@ -51,7 +53,7 @@ class Player:
         return self.last_answer
 
     def screen(self):
-        flash = self.flash or views.Flash(None, None)
+        flash = self.flash or self.lure or views.Flash(None, None)
         return np.concatenate([one_hot(flash.carrier), one_hot(flash.key)])
 
 
@@ -61,6 +63,36 @@ class Binder(Player):
     def features(self):
         cued = self.scene[self.flash.carrier] if self.flash else None
         return np.concatenate([self.screen(), one_hot(cued), one_hot(*self.keys.values())])
+
+
+class Fading(Player):
+    """What it brings back at a carrier's flash halves with each transition."""
+
+    def start(self):
+        self.strength = {}
+
+    def take_in(self, view):
+        if self.flash:
+            self.strength[view.carrier] = self.strength[view.carrier] / 2 if view.key is None else 1
+
+    def features(self):
+        cued = (
+            self.strength[self.flash.carrier] * one_hot(self.scene[self.flash.carrier]) if self.flash else 0
+        )
+        return np.concatenate([self.screen(), cued + one_hot()])
+
+
+class Attentive(Binder):
+    """Brings back the places of cued carriers twice as strongly as the others."""
+
+    core = ()
+
+    def take_in(self, view):
+        self.core = view.carriers if isinstance(view, views.Cue) else self.core
+
+    def features(self):
+        gain = 1 + (self.flash is not None and self.flash.carrier in self.core)
+        return super().features() * np.repeat([1, 1, gain, 1], N_ITEMS)
 
 
 class Pairs(Player):

@@ -189,12 +189,14 @@ class SceneTask(Task[SceneProtocol, Episode, Responder | SceneModel]):
 
             report.extend(analyse_neural(data.study, recorded, data.workers))
         if any(run.states_path for run in data.runs):
+            from statespan.analysis.scene.neural.agent_states.group import states_by_agent
             from statespan.analysis.scene.neural.agent_states.reporting import analyse_agent_states
             from statespan.analysis.scene.side_by_side.reporting import compare_side_by_side
             from statespan.experiment.scene.replays import SceneReplays
 
-            report.extend(analyse_agent_states(data))
-            report.extend(compare_side_by_side(data, SceneReplays))
+            agents = states_by_agent(data)
+            report.extend(analyse_agent_states(data, agents))
+            report.extend(compare_side_by_side(data, agents, SceneReplays))
         report.extend(analyse_scene_behaviour(data))
         report.extend(analyse_pilots(data))
         return report

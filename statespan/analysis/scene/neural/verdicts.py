@@ -141,7 +141,7 @@ def _n_layers(people: People) -> int:
 
 
 def _of_states(name: str, verdict: Verdict, relational: Verdict) -> Verdict:
-    """The other contrasts rest on linear controls, which a state without noise or bindings can get past."""
+    """The other contrasts compare bindings, and are not corrected for one another. So they need bindings."""
     if name not in ("item", "relational") and verdict.verdict == "detected" != relational.verdict:
         return verdict.withheld("But the state was not found to carry bindings at all.")
     return verdict
@@ -261,8 +261,10 @@ def _after_gaze(verdict: Verdict, people: People, name: str, removed: bool, only
 def _with_layers(verdict: Verdict, tested: GroupTest) -> Verdict:
     layers = tested.course.times.astype(int)
     spans = stretches(np.isin(np.arange(layers.max() + 1), layers[tested.significant]))
-    listed = ", ".join(f"{span[0]} to {span[-1]}" if len(span) > 1 else str(span[0]) for span in spans)
-    return verdict.adding(f"Layers with the effect, counted from 0: {listed}.")
+    listed = ", ".join(
+        f"layers {span[0]} to {span[-1]}" if len(span) > 1 else f"layer {span[0]}" for span in spans
+    )
+    return verdict.adding(f"With layers counted from 0, the effect is in {listed}.")
 
 
 def _with_ways(verdict: Verdict, tested: GroupTest, name: str) -> Verdict:

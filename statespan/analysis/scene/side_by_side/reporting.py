@@ -1,6 +1,6 @@
 """The report's part on people, rule agents and networks on the same schedules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -9,7 +9,7 @@ from statespan.analysis.comparison.charts import curves_chart, errors_chart
 from statespan.analysis.data import StudyData
 from statespan.analysis.inference.effect_sizes import Estimate
 from statespan.analysis.report.parts import Chart, ReportPart, Section, Table
-from statespan.analysis.scene.neural.agent_states.group import states_by_agent
+from statespan.analysis.scene.neural.agent_states.group import AgentStates
 from statespan.analysis.scene.side_by_side.charts import SOURCES, models_chart, retention_chart
 from statespan.analysis.scene.side_by_side.lineup import line_up, stored_by_agent
 from statespan.analysis.scene.side_by_side.replaying import Replays
@@ -24,9 +24,11 @@ METHODS = (
 )
 
 
-def compare_side_by_side(data: StudyData, replays: Callable[[Header], Replays]) -> ReportPart:
+def compare_side_by_side(
+    data: StudyData, agents: Mapping[str, AgentStates], replays: Callable[[Header], Replays]
+) -> ReportPart:
     """Compare all players in each protocol that an agent with states has played."""
-    report, agents = ReportPart(), states_by_agent(data)
+    report = ReportPart()
     for protocol in sorted({run.visit.protocol for run in data.runs if run.states_path}):
         if not (stored := stored_by_agent(agents, protocol)):
             continue

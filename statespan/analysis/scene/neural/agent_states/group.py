@@ -56,10 +56,8 @@ def pooled_verdicts(agents: Sequence[AgentStates]) -> Verdicts:
         own = seeds.setdefault(job.runs[0].provenance.header.seed, {})
         own.setdefault(f"sub-{job.runs[0].visit.participant}", []).append(each.result)
     people = {"+".join(own): [each for visits in own.values() for each in visits] for own in seeds.values()}
-    settings, own_verdicts = (
-        strictest([agent.settings for agent in agents]),
-        "`neural_by_agent` has each one's.",
-    )
+    settings = strictest([agent.settings for agent in agents])
+    own_verdicts = "`neural_by_agent` has each one's."
     if len({visit.n_layers for visits in people.values() for visit in visits}) > 1:
         why = f"The agents' states have different numbers of layers, so they share no verdict. {own_verdicts}"
         return reach_verdicts({}, settings).changed(lambda verdict: replace(verdict, reason=why))

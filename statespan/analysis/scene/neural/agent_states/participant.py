@@ -17,9 +17,8 @@ from statespan.analysis.scene.neural.secondary import rsa
 from statespan.errors import StateSpanError
 from statespan.protocols.scene.schema import SceneProtocol
 
-ROUNDING = (
-    1e-6  # in SD of the noise. A t test has no scale, and would take a steady rounding error for an effect
-)
+# In SD of the noise. A t test has no scale, and would take a steady rounding error for an effect.
+ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -79,11 +78,11 @@ def state_tests(visit: StateVisit) -> tuple[VisitEvidence[StateVisit], VisitResu
     if not (visit.epochs("flash").data.any() or visit.epochs("delay").data.any()):
         raise StateSpanError("its `state_vector` is the same at every flash, and in every delay")
     evidence = VisitEvidence(visit, StateReinstatement.of(visit) if visit.protocol.has_places else None)
-    result = primary_results(evidence).with_courses(_without_rounding)
+    result = primary_results(evidence).with_courses(lambda _, course: _without_rounding(course))
     return evidence, replace(result, n_layers=visit.n_layers)
 
 
-def _without_rounding(_: str, course: TimeCourse) -> TimeCourse:
+def _without_rounding(course: TimeCourse) -> TimeCourse:
     return replace(course, shares=course.shares * (np.abs(course.effect) > ROUNDING))
 
 
@@ -95,4 +94,8 @@ def _geometry(visit: StateVisit, stem: Path | None) -> tuple[Secondary, dict[str
     if stem:
         rsa.save_distances(visit, found, stem, synthetic=True, axis="layer")
     rdms = {each.lock: distances for kind in found.values() for each, distances in kind.items()}
-    return Secondary(rsa.fit_geometry(visit, found)), rdms
+    geometry = {
+        kind: replace(each, factors={name: _without_rounding(own) for name, own in each.factors.items()})
+        for kind, each in rsa.fit_geometry(visit, found).items()
+    }
+    return Secondary(geometry), rdms

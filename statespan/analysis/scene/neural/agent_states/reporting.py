@@ -1,14 +1,14 @@
 """The part of a study's report on its agents' states."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
 from statespan.analysis.data import StudyData
 from statespan.analysis.inference.references import cited_in, describe_effect_sizes
 from statespan.analysis.report.parts import Finding, ReportPart
-from statespan.analysis.scene.neural.agent_states.group import AgentStates, pooled_verdicts, states_by_agent
+from statespan.analysis.scene.neural.agent_states.group import AgentStates, pooled_verdicts
 from statespan.analysis.scene.neural.agent_states.sections import agent_sections
 from statespan.analysis.scene.neural.agent_states.visit import MOST_COMPONENTS, NOISE_FLOOR
 from statespan.analysis.scene.neural.results import by_participant, parts_of
@@ -33,9 +33,9 @@ REINSTATEMENT = (
 )
 
 
-def analyse_agent_states(data: StudyData) -> ReportPart:
-    """Analyse the scene task's runs that have states. They give `neural` too, if the study has no recording."""
-    report, agents = ReportPart(), list(states_by_agent(data).values())
+def analyse_agent_states(data: StudyData, by_agent: Mapping[str, AgentStates]) -> ReportPart:
+    """Report what `states_by_agent` found. It gives `neural` too, if the study has no recording."""
+    report, agents = ReportPart(), list(by_agent.values())
     for found, name in zip(agents, _figure_names(each.agent for each in agents), strict=True):
         report.extend(_agent_part(found, name))
     if not any(run.recording_path for run in data.runs):

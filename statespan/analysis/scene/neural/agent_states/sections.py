@@ -18,7 +18,7 @@ from statespan.analysis.scene.neural.verdicts import reads_reinstatement
 BY_LAYER = "Bands are 95% intervals over participants, and a bar marks an effect, corrected over layers."
 BY_PARTICIPANT = "A dot is a participant, a line the mean's 95% interval, and a star marks an effect."
 SCOPE = (
-    "The agent's `state_vector` takes the place of the sensors. Participants differ in their schedule and in "
+    "The agent's state vector takes the place of the sensors. Participants differ in their schedule and in "
     "the agent's seed. Where they are copies of one model, the tests speak of that model alone, and dz says how "
     "steady it is over schedules."
 )

@@ -47,9 +47,8 @@ class StateVisit(EpochedVisit):
         tables, arrays, n_rows, n_unknown = [], [], 0, 0
         for events, states in runs:
             rows = np.arange(n_rows, n_rows + len(states))
-            played = events[: len(states)].assign(
-                onset=rows.astype(float)
-            )  # rows that a user added come last
+            # Rows that a user added come last, and have no state.
+            played = events[: len(states)].assign(onset=rows.astype(float))
             if not check_events(played, protocol.design.n_items):
                 continue
             if protocol.design.layout == "simultaneous":  # a scene's bindings are one event
