@@ -1,4 +1,4 @@
-"""The scene task's screens as pictures, with no window: for previews and the manual."""
+"""The scene task's screens as pictures, with no window: for previews, the manual and agents."""
 
 from collections.abc import Sequence
 
@@ -71,6 +71,10 @@ class SceneDrawing:
         pen = ImageDraw.Draw(image)
         for element in elements:
             x, y, half = PIXELS / 2 + element.x, PIXELS / 2 - element.y, element.size / 2
+            if isinstance(element, Shape) and element.kind != "disc":
+                half += (
+                    element.line_width / 2
+                )  # the window centres a line on the edge, and Pillow draws it inside
             box = (x - half, y - half, x + half, y + half)
             if isinstance(element, Sprite):
                 levels, cover = self.layout.texture(element.texture)
@@ -83,7 +87,7 @@ class SceneDrawing:
             elif isinstance(element, Shape):
                 outline = pen.rectangle if element.kind == "frame" else pen.ellipse
                 outline(
-                    box,
+                    (round(box[0]), round(box[1]), round(box[2]) - 1, round(box[3]) - 1),
                     element.colour if element.kind == "disc" else None,
                     element.colour,
                     element.line_width,

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 WEIGHTS = "model*.safetensors"
-FILES = (WEIGHTS, "*.json", "*.jinja", "merges.txt", "vocab.txt", "*.model")  # no pickles and no Python
+FILES = (WEIGHTS, "*.json", "*.jinja")  # no pickles and no Python
+VOCABULARIES = ("merges.txt", "vocab.txt", "*.model")  # read only where there is no tokenizer.json
 LONGEST_QUOTE = 300
 
 
@@ -44,18 +45,28 @@ def find_model(name: str) -> Path:
 def _from_hub(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
-    fetch = partial(snapshot_download, name, allow_patterns=list(FILES), ignore_patterns="*/*")
+    def fetch(cached_only: bool) -> Path:
+        download = partial(snapshot_download, name, ignore_patterns="*/*", local_files_only=cached_only)
+        folder = Path(download(allow_patterns=list(FILES)))
+        if (needed := _files(folder)) != FILES:
+            download(allow_patterns=list(needed))
+        return folder
+
     # The Hub, its HTTP client and its check of names each have errors of their own.
     with suppress(Exception):  # the cache first, or a model could change in the middle of a study
-        if not _obstacle(cached := Path(fetch(local_files_only=True))):
+        if not _obstacle(cached := fetch(cached_only=True)):
             return cached
     try:
-        return Path(fetch())
+        return fetch(cached_only=False)
     except Exception as error:
         raise StateSpanError(
             f"There is no folder '{name}', and Hugging Face gave no model of that name ({_quote(error)}). "
             "Check the name and the network. For a gated model, run `hf auth login`."
         ) from error
+
+
+def _files(folder: Path) -> tuple[str, ...]:
+    return FILES if (folder / "tokenizer.json").exists() else FILES + VOCABULARIES
 
 
 def _obstacle(folder: Path) -> str | None:
@@ -120,7 +131,7 @@ def load_model(name: str) -> LoadedModel:
 
 def _identifier(folder: Path) -> str:
     whole = hashlib.sha256()
-    for path in sorted({path for pattern in FILES for path in folder.glob(pattern)}):
+    for path in sorted({path for pattern in _files(folder) for path in folder.glob(pattern)}):
         with path.open("rb") as file:
             whole.update(hashlib.file_digest(file, "sha256").digest())
     return f"sha256:{whole.hexdigest()[:16]}"
