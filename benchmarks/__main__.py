@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 SPEED = (
-    "kernels",
+    "kernel_speed",
     "carryover",
     "scale",
     "trajectories",

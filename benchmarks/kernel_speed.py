@@ -1,4 +1,4 @@
-"""The decoding and distance kernels beside MNE and rsatoolbox: python benchmarks/kernels.py [--quick]
+"""The decoding and distance kernels beside MNE and rsatoolbox: python benchmarks/kernel_speed.py [--quick]
 
 Times are CPU seconds on one thread, the best of a few tries. It exits non-zero if a result differs
 from its peer's or, at full size, a target is missed.
