@@ -67,6 +67,11 @@ def one_row_a_cell(table: pd.DataFrame, value: str | list[str], conditions: Sequ
     return table.groupby(keys, dropna=False, as_index=False)[value].mean()
 
 
+def condition_means(table: pd.DataFrame, value: str) -> pd.Series:
+    """Return each condition's mean as a chart draws it: a seed counts once, however often a player met it."""
+    return one_row_a_cell(table, value, ["condition"]).groupby("condition")[value].mean()
+
+
 def bootstrap_weights(table: pd.DataFrame, n_samples: int, rng: np.random.Generator) -> np.ndarray:
     """Return how often each row is drawn in each sample, (samples, rows). Crossed units are drawn separately."""
     weights = np.ones((n_samples, len(table)), dtype=np.float32)

@@ -8,6 +8,7 @@ from statespan.analysis.inference.bootstrap import resampled_accuracy
 from statespan.analysis.workspace.hypotheses.adaptive_policy import policies
 from statespan.analysis.workspace.hypotheses.comparisons import at_best_overlap
 from statespan.analysis.workspace.hypotheses.joint_selection import by_cues_removed
+from statespan.analysis.workspace.hypotheses.relational_core import deciding_pairs
 from statespan.analysis.workspace.models.optimum import overlap_curves
 from statespan.analysis.workspace.samples import CELL, Sample
 
@@ -41,6 +42,8 @@ def _scored(sample: Sample) -> tuple[pd.DataFrame, str, float]:
         case "adaptive":
             table = policies(sample.episodes, sample.settings.outcome)
             return table, "score", 1 / table.queries.mean()
+        case "relational-core":
+            return deciding_pairs(sample.episodes), sample.settings.outcome, 1
         case "synergy":
             return by_cues_removed(sample.episodes), "hit", 1
         case "summary-ablation":

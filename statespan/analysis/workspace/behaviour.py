@@ -78,7 +78,7 @@ def describe_behaviour(sample: Sample) -> Behaviour:
     else:
         rows, step = _with_overlaps_named(rows), 1 / rows.queries.mean()
         scores = [f"{name}_share" for name in SCORES]
-        drawn = ["correct"] if sample.experiment == "synergy" else ["proof_valid_share"]
+        drawn = ["correct"] if sample.experiment == "synergy" else [f"{sample.settings.outcome}_share"]
     cells = []
     for measure in drawn:
         if len(known := rows.dropna(subset=measure)):

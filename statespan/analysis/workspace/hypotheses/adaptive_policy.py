@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from statespan.analysis.inference.contrasts import Contrast, contrast
-from statespan.analysis.inference.units import Undecidable
+from statespan.analysis.inference.units import Undecidable, condition_means
 from statespan.analysis.report.results import INLINE, OPTIONAL
 from statespan.analysis.workspace.ceiling import ROOM
 from statespan.analysis.workspace.hypotheses.evidence import (
@@ -118,7 +118,7 @@ def adaptive_policy(sample: Sample) -> Evidence:
     if constant := _constant_quota(sample.steps):
         raise Undecidable(f"{constant}, so no adaptive policy was put to the test.")
     leads = _leads(table, settings)
-    require_room(table.groupby("condition").score.mean()[["commit", *rivals]], settings)
+    require_room(condition_means(table, "score")[["commit", *rivals]], settings)
     free = policy_advantage(table, "free", leads.rival, settings) if "free" in set(table.condition) else None
     details = AdaptiveDetails(
         leads.yoked, free, _by_regime(everywhere, settings), leads, _by_cue(everywhere, leads, settings)
@@ -143,7 +143,7 @@ def _constant_quota(steps: pd.DataFrame) -> str:
 
 
 def _leads(table: pd.DataFrame, settings: StatisticsSettings) -> Leads:
-    means = table.groupby("condition").score.mean()
+    means = condition_means(table, "score")
     rival, lead = advantage_over_all(table, "commit", settings)
     yoked = policy_advantage(table, "commit", "yoked", settings) if "yoked" in means else None
     leads = Leads(sorted(table.regime.unique()), rival, means["commit"], means[rival], lead, yoked)

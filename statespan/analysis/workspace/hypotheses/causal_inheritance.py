@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from statespan.analysis.inference.contrasts import Contrast, contrast
-from statespan.analysis.inference.units import Undecidable
+from statespan.analysis.inference.units import Undecidable, condition_means
 from statespan.analysis.report.results import INLINE
 from statespan.analysis.theory import causal_inheritance
 from statespan.analysis.workspace.hypotheses.evidence import (
@@ -73,7 +73,7 @@ def inheritance(sample: Sample) -> Evidence:
     """Return the evidence that a critical ablation does more harm than a matched noncritical one."""
     episodes, settings = sample.episodes, sample.settings
     effect = contrast(episodes, settings.outcome, HARM, settings, ["lag"])
-    means = episodes.groupby("condition")[settings.outcome].mean()
+    means = condition_means(episodes, settings.outcome)
     require_room(means, settings)
     # No proof survives a critical ablation, so the answers must differ too, and not only the citations.
     answers = contrast(episodes, "correct", HARM, settings, ["lag"])

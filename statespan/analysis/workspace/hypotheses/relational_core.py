@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from statespan.analysis.inference.contrasts import Contrast, contrast
-from statespan.analysis.inference.units import Undecidable, varying
+from statespan.analysis.inference.units import Undecidable, condition_means, varying
 from statespan.analysis.report.results import INLINE, OPTIONAL
 from statespan.analysis.workspace.hypotheses.evidence import (
     Evidence,
@@ -33,17 +33,22 @@ class RelationalDetails:
     core_retention_over_chance: Contrast | None = field(metadata=OPTIONAL)
 
 
-def relational_core(sample: Sample) -> Evidence:
-    """Return the evidence that preserved relations help more than the same items alone.
+def _role_twins(episodes: pd.DataFrame) -> pd.DataFrame:
+    return episodes[episodes.matching == ROLES] if "matching" in episodes else episodes[:0]
 
-    Where there are role twins, they alone decide, since an agent that binds nothing can win the other pairs.
-    """
+
+def deciding_pairs(episodes: pd.DataFrame) -> pd.DataFrame:
+    """Where there are role twins, they alone decide, since an agent that binds nothing can win the other pairs."""
+    return twins if len(twins := _role_twins(episodes)) else episodes
+
+
+def relational_core(sample: Sample) -> Evidence:
+    """Return the evidence that preserved relations help more than the same items alone."""
     everything, settings = sample.episodes, sample.settings
-    twins = everything[everything.matching == ROLES] if "matching" in everything else everything[:0]
-    episodes = twins if len(twins) else everything
+    episodes = deciding_pairs(everything)
     strata = varying(episodes, ["matching"])
     effect = contrast(episodes, settings.outcome, PAIR, settings, strata)
-    means = episodes.groupby("condition")[settings.outcome].mean()
+    means = condition_means(episodes, settings.outcome)
     require_room(means, settings)
     # An item-matched workspace holds no proof, so lucky citations alone would make a proof-valid advantage.
     answers = contrast(episodes, "correct", PAIR, settings, strata)
@@ -55,7 +60,7 @@ def relational_core(sample: Sample) -> Evidence:
         f"later_{measure}": contrast(episodes, measure, PAIR, settings, strata)
         for measure in varying(episodes, ["coverage", "relational_integrity"])
     }
-    control = "with the roles reversed" if len(twins) else "with only the items"
+    control = "with the roles reversed" if len(_role_twins(episodes)) else "with only the items"
     statement = (
         f"With the relations preserved, {outcome_name(settings)} is {means['preserved']:.0%}, against "
         f"{means['item-matched']:.0%} {control}: {format_points(effect)} over {format_units(effect)}."

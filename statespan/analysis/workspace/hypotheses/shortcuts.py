@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from statespan.analysis.workspace.hypotheses.joint_selection import by_cues_removed, count_candidates
+from statespan.analysis.workspace.hypotheses.relational_core import deciding_pairs
 from statespan.analysis.workspace.samples import Sample, without_influx
 from statespan.protocols.workspace.schema import WorkspaceProtocol
 from statespan.protocols.workspace.structures import MEETING, ROLES
@@ -42,8 +43,7 @@ def _answers(sample: Sample) -> pd.DataFrame:
 
 
 def _pairs(sample: Sample) -> pd.DataFrame:
-    rows = _answers(sample)
-    return twins if len(twins := rows[rows.matching == ROLES]) else rows
+    return deciding_pairs(_answers(sample))
 
 
 def _policies(sample: Sample) -> pd.DataFrame:
