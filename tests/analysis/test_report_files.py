@@ -30,3 +30,12 @@ def test_a_name_with_dollars_is_drawn_as_typed_and_a_figure_is_the_same_each_tim
         return svg_text(figure)
 
     assert draw() == draw()
+
+
+def test_a_name_with_a_long_path_leaves_its_figure_room():
+    name = "network:" + "/a-deep-folder" * 12 + "/places-7.safetensors"
+    figure, (panel,) = new_figure()
+    panel.barh([name, "oracle"], [1, 2], label=name)
+    figure.legend(loc="outside upper center")
+    assert svg_text(figure).count("network:/a-dee…lder/places-7.safetensors") == 2
+    assert 0.2 < panel.get_position().width < 0.6

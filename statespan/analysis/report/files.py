@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from matplotlib.text import Text
 
 from statespan.analysis.report.results import json_value
 from statespan.dataset.tables import FORMULA_START
+
+# A name that holds a path would leave a figure no room. The figure's table has it whole.
+LONG_WORD = re.compile(r"(\S{14})\S{2,}(\S{25})")
 
 
 def whole_numbers(table: pd.DataFrame) -> pd.DataFrame:
@@ -36,6 +40,7 @@ def tsv_text(table: pd.DataFrame) -> str:
 
 def svg_text(figure: Figure) -> str:
     """Return a figure as SVG, with no date or random id in it."""
+    _shorten_names(figure)
     for text in figure.findobj(Text):
         if "\\mathdefault" not in text.get_text() and text.get_text():  # a name with $ in it is no formula
             text.set_parse_math(False)
@@ -43,6 +48,16 @@ def svg_text(figure: Figure) -> str:
     with matplotlib.rc_context({"svg.hashsalt": "statespan"}):
         figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     return buffer.getvalue()
+
+
+def _shorten_names(figure: Figure) -> None:
+    for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)):
+        names = [label.get_text() for label in axis.get_ticklabels()]
+        if any(map(LONG_WORD.search, names)):  # an axis writes its labels anew as it is drawn
+            axis.set_ticks(axis.get_ticklocs(), [LONG_WORD.sub(r"\1…\2", name) for name in names])
+    for text in figure.findobj(Text):
+        if "\\mathdefault" not in text.get_text():
+            text.set_text(LONG_WORD.sub(r"\1…\2", text.get_text()))
 
 
 def json_text(content: object) -> str:
