@@ -8,28 +8,15 @@ from statespan.analysis.comparison.fitting import error_consistency
 from statespan.analysis.loading import load_study
 from statespan.analysis.report.results import json_object
 from statespan.cli.comparison import people_beside_agents
-from statespan.dataset.importing import store_visit
 from statespan.dataset.study.folder import Study
-from statespan.dataset.study.journal import MemoryJournal
-from statespan.experiment.agents.naming import AgentChoice
 from statespan.experiment.scene.agents import Reasoner
 from statespan.experiment.scene.beliefs import ReasonerBeliefs
 from statespan.experiment.scene.prediction import views_of
 from statespan.experiment.task import make_task
-from statespan.experiment.visit.offline import make_header, play_virtually
 from statespan.experiment.workspace.prediction import top_set_chance
 from statespan.protocols.catalogue import read_protocol
 from statespan.workers import Workers
-
-
-def add_rehearsal(study, participant, protocol, agent):
-    """Store an agent's visit as a person's rehearsal."""
-    task = make_task(study.protocol(protocol), int(participant))
-    log = MemoryJournal(
-        make_header(task, participant=participant, agent="human", synthetic=True, protocol=protocol)
-    )
-    play_virtually(task, task.agent(AgentChoice(agent)), log)
-    store_visit(study, log.journal)
+from tests.analysis.rehearsals import add_rehearsal
 
 
 @pytest.mark.slow

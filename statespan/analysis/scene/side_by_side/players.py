@@ -53,7 +53,8 @@ def declared(events: pd.DataFrame, n_items: int) -> Performance:
 def _answers(events: pd.DataFrame) -> pd.DataFrame:
     episodes = scene_tables(events)[0].query("interrupted == 0")
     columns = episodes[["episode", "relational_overlap", "query_age"]].astype(float)
-    return columns.assign(success=episodes.correct, error_type=episodes.error_type.fillna("none").astype(str))
+    errors = episodes.error_type.astype("string").fillna("none")
+    return columns.assign(success=episodes.correct, error_type=errors)
 
 
 def _held_by_age(design: PlayedScenes) -> pd.DataFrame:
