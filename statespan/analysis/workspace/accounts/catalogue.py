@@ -7,8 +7,9 @@ from functools import partial
 from statespan.analysis.workspace.accounts import fixed_compromise, maximal_memory, recency, retrieval
 from statespan.analysis.workspace.accounts import token_budget as summaries
 from statespan.analysis.workspace.accounts.comparison import Comparison, Group
+from statespan.analysis.workspace.hypotheses.wording import CLAIMS
 
-CURVES = "workspace-confirmatory"
+CURVES = CLAIMS["H2"].protocol
 
 
 @dataclass(frozen=True)

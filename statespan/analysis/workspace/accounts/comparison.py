@@ -1,14 +1,14 @@
 """What one prediction of a competing account is given, and what it finds."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
 
 from statespan.analysis.inference.contrasts import Contrast
 from statespan.analysis.inference.units import Undecidable
-from statespan.analysis.workspace.hypotheses.evidence import Verdict, format_points
+from statespan.analysis.workspace.hypotheses.evidence import Gate, Verdict, format_points
 from statespan.analysis.workspace.samples import Sample
 from statespan.dataset.study.calls import AGENT_PREFIX
 
@@ -66,6 +66,19 @@ class Group:
                         raise Undecidable(sample.left_out)
                     return sample
         raise NotPlayed
+
+    def gates(self, sample: Sample) -> dict[str, Gate]:
+        """Return the gate of each hypothesis that this sample decided."""
+        own = {name: each for name, each in self.verdicts.items() if each.protocol == sample.protocol}
+        return {name: each.gate for name, each in own.items() if each.gate}
+
+    def by_proofs(self) -> "Group":
+        """Return the group with only proven answers counted as right. A remembered card cannot be cited."""
+        samples = [
+            replace(sample, episodes=sample.episodes.assign(correct=sample.episodes.proof_valid))
+            for sample in self.samples
+        ]
+        return Group(samples, self.verdicts)
 
 
 def from_hypothesis(group: Group, name: str, subject: str) -> Comparison:

@@ -21,7 +21,7 @@ def given_by_slots(
     with suppress(Undecidable):
         if "oracle" in sample.references:
             oracle = difference(without_influx(sample.references["oracle"]))
-            remark = f"The oracle shows {format_points(oracle)}, so the number of slots alone gives it."
+            remark = f"The oracle shows {format_points(oracle)}, so the slots alone give such a difference."
             side: Side = "for" if oracle.estimate > 0 else "against"
             matters = abs(oracle.estimate) >= sample.settings.smallest_effect
             return {side: remark} if matters else {}, {"oracle": oracle}

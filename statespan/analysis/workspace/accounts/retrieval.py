@@ -36,8 +36,7 @@ def retrieval_accuracy(group: Group) -> Comparison:
     )
     worse = [f"{name} ({format_points(each)})" for name, each in by_regime.items() if each.interval[1] < 0]
     unmet = f"But look-ups do worse in {' and '.join(worse)}." if worse else ""
-    given: dict[Side, str] = {"for": perfect_reading(rows)}
-    smallest = sample.settings.smallest_effect
+    given, smallest = _given(rows, effect, sample), sample.settings.smallest_effect
     return Comparison(effect, "no less", smallest, statement, sample, given, unmet, further=by_regime)
 
 
@@ -73,8 +72,7 @@ def retrieval_resumption(group: Group) -> Comparison:
             f" They recover the thread in {rows.recovered[rows.condition == 'retrieval'].mean():.0%} of episodes; "
             "the saved workspace always does, by construction."
         )
-    given: dict[Side, str] = {"for": perfect_reading(rows)}
-    smallest = sample.settings.smallest_effect
+    given, smallest = _given(rows, effect, sample), sample.settings.smallest_effect
     return Comparison(effect, "no less", smallest, statement, sample, given, further=further)
 
 
@@ -85,6 +83,22 @@ def _paired(group: Group, experiment: str) -> tuple[Sample, pd.DataFrame]:
         raise Undecidable(f"Nothing was ever looked up in {sample.protocol}, so retrieval was not tried.")
     require_skill(rows, sample)
     return sample, rows
+
+
+def _given(rows: pd.DataFrame, effect: Contrast, sample: Sample) -> dict[Side, str]:
+    """The account assumes unrestricted look-ups, so a loss that our limit could explain says nothing of it."""
+    given: dict[Side, str] = {"for": perfect_reading(rows)}
+    if (played := sample.played) and (limits := played.controls or played.interruption):
+        # On the return, moving on to the goal's next entity takes a screen too.
+        most = limits.searches - (played.world.chains - 1 if played.interruption else 0)
+        own = rows[rows.condition == "retrieval"]
+        stopped = ((own.retrievals >= most) & (own.correct == 0)).mean()
+        if effect.interval[1] < 0 <= effect.interval[1] + stopped:
+            given["against"] = (
+                f"In {stopped:.0%} of the episodes the look-ups ran out before a wrong answer, which could explain "
+                f"the loss. Raise {sample.experiment}.searches."
+            )
+    return given
 
 
 def _difference(rows: pd.DataFrame, measure: str, sample: Sample, step: float = 1) -> Contrast:

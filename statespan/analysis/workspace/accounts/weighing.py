@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from statespan.analysis.inference.contrasts import Contrast, corrected
@@ -10,14 +11,17 @@ from statespan.analysis.report.results import INLINE
 from statespan.analysis.workspace.accounts.catalogue import Account, Prediction
 from statespan.analysis.workspace.accounts.comparison import Comparison, Group, NotPlayed, Side
 from statespan.analysis.workspace.hypotheses.evidence import FEW_WORLDS, Verdict, VerdictName, failure_note
+from statespan.analysis.workspace.samples import Sample
 
 METHODS = (
     "The competing accounts are exploratory. Each of an account's predictions is a paired contrast, corrected "
     "for the account's others. A gain is found if it is significant, and ruled out if its interval lies below the "
     "smallest effect that matters. A loss is found and ruled out likewise. One prediction that fails contradicts "
     "the account, and support takes all of them. A result that the design or an agent's perfect reading gives is "
-    "shown but not counted. A best overlap is chosen for each seed on the other seeds."
+    "shown but not counted, and so is one from data that fail the gate. A best overlap is chosen for each "
+    "seed on the other seeds."
 )
+REMEMBERED = "These people remember dropped cards, and the result does not hold for `proof_valid`."
 
 
 @dataclass(frozen=True)
@@ -63,12 +67,16 @@ def weigh_account(account: Account, group: Group, synthetic: bool = True) -> Acc
         return AccountVerdict(empty, account.section, None, {}, synthetic)
     ps = [each.effect.p for each in found.values()]
     parts = {
-        name: _weighed(each, corrected(ps, each.sample.settings)[index])
+        name: _weighed(each, corrected(ps, each.sample.settings)[index], account.predictions[name], group)
         for index, (name, each) in enumerate(found.items())
     }
     verdict = _verdict(account, parts)
     sentences = [_opening(verdict, parts.values()), *_statements(parts.values())]
-    sentences += [*(failure_note(each.sample).strip() for each in found.values()), *lacking]
+    sentences += [failure_note(each.sample).strip() for each in found.values()]
+    gates = [
+        gate for name in found if parts[name].counts for gate in group.gates(found[name].sample).values()
+    ]
+    sentences += [*(shortcut for gate in gates for shortcut in gate.open_to), *lacking]
     headline, first = next(iter(parts.items()))
     effect = first.effect
     figures = Verdict(
@@ -77,7 +85,7 @@ def weigh_account(account: Account, group: Group, synthetic: bool = True) -> Acc
     return AccountVerdict(figures, account.section, headline, parts, synthetic)
 
 
-def _weighed(comparison: Comparison, p: float) -> Weighed:
+def _weighed(comparison: Comparison, p: float, prediction: Prediction, group: Group) -> Weighed:
     effect, sample = comparison.effect, comparison.sample
     p = effect.p if comparison.settled else p  # a hypothesis's is corrected already
     falls, statement = comparison.settled or _side(comparison, p), comparison.statement
@@ -85,11 +93,27 @@ def _weighed(comparison: Comparison, p: float) -> Weighed:
         falls, statement = "neither", f"{statement} {comparison.unmet}"
     few = too_few_shared_seeds(sample.episodes)
     given = comparison.given.get(_leaning(comparison) if falls == "neither" else falls, "")
-    caveat = FEW_WORLDS.format(few) if few else given
+    caveat = _failed_gate(sample, group) or (FEW_WORLDS.format(few) if few else given)
+    if not caveat and falls != "neither" and sample.people_remember:
+        caveat = "" if falls == _side_by_proofs(prediction, group) else REMEMBERED
     corrected_effect = Contrast(effect.estimate, effect.interval, p, effect.units)
     return Weighed(
         corrected_effect, falls, not caveat, statement, caveat, sample.protocol, comparison.further
     )
+
+
+def _failed_gate(sample: Sample, group: Group) -> str:
+    """An account's line can claim no more than a hypothesis's could from the same data."""
+    failed = [name for name, gate in group.gates(sample).items() if not gate.passed]
+    return sample.unsound or f"{' and '.join(failed)} failed the gate on these episodes." * bool(failed)
+
+
+def _side_by_proofs(prediction: Prediction, group: Group) -> Side:
+    with suppress(Undecidable):
+        again = prediction.compare(group.by_proofs())
+        side = again.settled or _side(again, again.effect.p)
+        return "neither" if side == "for" and again.unmet else side
+    return "neither"
 
 
 def _side(comparison: Comparison, p: float) -> Side:
@@ -120,11 +144,11 @@ def _verdict(account: Account, parts: Mapping[str, Weighed]) -> VerdictName:
 def _opening(verdict: VerdictName, parts: Iterable[Weighed]) -> str:
     if verdict != "inconclusive":
         return f"The data fall {'for' if verdict == 'supported' else 'against'} this account."
-    sides = {part.falls for part in parts} - {"neither"}
-    if not sides:
-        return "The data fall on neither side."
-    way = "both ways" if len(sides) > 1 else f"{sides.pop()} this account"
-    return f"The data lean {way}, but do not decide it."
+    if not (sides := {part.falls for part in parts if part.counts}):
+        return "Nothing here counts as evidence either way."
+    if "for" in sides:  # one against would have contradicted it
+        return "Some results fall for this account, but support takes them all."
+    return "The data fall on neither side."
 
 
 def _statements(parts: Iterable[Weighed]) -> Iterator[str]:

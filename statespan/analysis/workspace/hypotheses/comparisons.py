@@ -72,6 +72,8 @@ def compare_conditions(sample: Sample) -> ConditionComparison:
     except Undecidable as why:
         return ConditionComparison("inconclusive", f"{why}{failure_note(sample)}", pd.DataFrame())
     verdict, reason = _verdict(table, sample)
+    if sample.unsound:
+        verdict, reason = "inconclusive", f"{sample.unsound} {reason}"
     return ConditionComparison(verdict, reason + failure_note(sample), table)
 
 
