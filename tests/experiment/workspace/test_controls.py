@@ -66,6 +66,24 @@ def test_a_summary_gets_the_very_branches_that_the_workspace_gets():
     assert {episode.labels["experiment"] for episode in task.episodes} == {"summary-ablation"}
 
 
+@pytest.mark.parametrize("suffix", ["", "-people"])
+def test_the_summary_is_ablated_in_the_kind_of_world_that_h5_has(suffix):
+    own, h5 = (protocol(name + suffix) for name in ("summary-ablation", "ablation"))
+    assert (own.world, own.harness, own.design.regimes) == (h5.world, h5.harness, h5.design.regimes)
+    assert own.ablation.model_dump(exclude={"summary", "lags"}) == h5.ablation.model_dump(
+        exclude={"summary", "lags"}
+    )
+
+
+def test_a_written_summary_starts_without_the_ablated_fact_and_fails_for_it():
+    episodes, steps = tables_of(small("summary-ablation"), Copyist(np.random.default_rng(0)))
+    written = steps[steps.memory == "summary"]
+    assert written.summary.notna().all() and steps.summary[steps.memory == "workspace"].isna().all()
+    holding = written.apply(lambda row: row.critical_id in row.held.split(), axis=1)
+    assert set(written.condition[holding]) == {"baseline", "noncritical"}
+    assert not episodes.proof_valid[episodes.condition == "critical"].any()
+
+
 def test_look_ups_resume_the_thread_at_a_price():
     episodes, _ = tables_of(protocol("interruption", **LOOKING_UP), "reasoner:sigma=0")
     assert set(episodes.proof_valid) == {1} and set(episodes.retrievals) == {6}
@@ -82,6 +100,7 @@ def test_the_return_offers_only_what_was_looked_up():
     back = next(view for view, _ in seen if isinstance(view, views.Step) and view.keep is None)
     assert [view.left for view, _ in searches] == [2, 1] and searches[0][0].held == ()
     assert {fact.object for fact in back.incoming} == {entity for _, entity in searches}
+    assert max(fact.time for fact in back.incoming) <= task.episodes[0].world.aside.start_time
 
 
 def test_an_agent_that_cannot_search_gets_nothing_back():
