@@ -13,7 +13,7 @@ from statespan.stimuli.workspace.world import Chain, Question, Turn, World
 
 @dataclass(frozen=True)
 class OpenTurn(Turn):
-    """A turn that ends in any one of `possible`, each as likely as the others."""
+    """A turn under a hidden question. If it asks one, each of `possible` is as likely as the others."""
 
     possible: tuple[Question, ...] = ()
 
@@ -27,10 +27,8 @@ def open_turn(
 
 def asked_anew(world: World, rng: Generator) -> World:
     """Return the world with its questions drawn again, so that no earlier showing of it gives them away."""
-    turns = tuple(
-        replace(turn, question=pick(rng, turn.possible)) if isinstance(turn, OpenTurn) else turn
-        for turn in world.turns
-    )
+    opened = (OpenTurn(**vars(turn)) for turn in world.turns)
+    turns = tuple(replace(t, question=pick(rng, t.possible)) if t.possible else t for t in opened)
     return replace(world, turns=turns, aside=world.aside and asked_anew(world.aside, rng))
 
 

@@ -1,16 +1,19 @@
 """Nothing that a player sees tells which chain will be asked about."""
 
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from statistics import mean
 
+import numpy as np
 import pytest
 
+from statespan.experiment.workspace.agents.rankers import Random, beliefs, follow
 from statespan.protocols.catalogue import built_in_names, read_protocol
 from statespan.stimuli.workspace.schedule import make_schedule
 from statespan.stimuli.workspace.spells import change_of
 from statespan.stimuli.workspace.world import verify
-from tests.workspace import protocol
+from tests.workspace import protocol, tables_of
 
 HIDDEN = {"hidden_question": True}
 TELLS = {
@@ -87,6 +90,36 @@ def test_a_volatile_world_changes_as_much_and_any_link_may_be_the_one_that_stays
         assert list(map(change_of, world.turns)) == [5, 5, 5, 5, 6, 4]
         places |= {n for chain in world.turns[-1].chains for n, fact in enumerate(chain) if fact.time < 6}
     assert places == {0, 1, 2}
+
+
+@dataclass
+class Backer:
+    """Ranks whole chains, in the order of a guess at which will be asked about."""
+
+    guess: Callable
+
+    def rank(self, step):
+        facts = step.held + step.incoming
+        chains = [follow(beliefs(facts), step.brief.chain, goal) for goal in step.brief.goal]
+        chains.sort(key=lambda chain: self.guess([fact in step.held for fact in chain]))
+        return list(dict.fromkeys(fact.id for facts in (*chains, facts) for fact in facts))
+
+    def answer(self, query):
+        return Random(np.random.default_rng(0)).answer(query)
+
+
+def test_backing_a_chain_does_not_beat_the_oracle_where_not_all_fit():
+    def accuracy(agent, hidden=True):
+        design = {"regimes": ["stable", "volatile"], "overlaps": [0.25, 0.5, 0.75], "seeds": 60}
+        episodes, _ = tables_of(protocol(design=design, world={"hidden_question": hidden}), agent)
+        return episodes.groupby(["regime", "overlap"]).proof_valid.mean()
+
+    oldest = Backer(lambda held: (-len(held), -sum(held)))
+    oracle = accuracy("oracle")
+    assert (accuracy(oldest) - oracle).max() < 0.15
+    assert oracle["stable", 0.25] > 0.1 and oracle["volatile", 0.75] > 0.2
+    assert oracle["stable", 0.75] == oracle["volatile", 0.25] == 1
+    assert (accuracy(oldest, False) - accuracy("oracle", False))["volatile", 0.5] > 0.4
 
 
 def test_the_built_in_protocols_of_h1_and_h2_hide_the_question():

@@ -163,6 +163,11 @@ class Oracle(Ranker):
         """Learn which facts are critical at this transition."""
         # Where not all fit, links nearer the goal come first: they last longest.
         self._worth = {fact.id: 1 / (1 + n) for chain in turn.chains for n, fact in enumerate(chain)}
+        if isinstance(turn, OpenTurn):
+            # One chain that a last link would complete wins its share of the questions. Stumps of all win none.
+            stems = [fact for chain in turn.chains for fact in chain[:-1]]
+            in_order = stems + [chain[-1] for chain in turn.chains]
+            self._worth = {fact.id: 1 / (1 + n) for n, fact in enumerate(in_order)}
         self._n_new = sum(fact.id in self._worth for fact in turn.block)
         self._turn = turn
 
