@@ -1,5 +1,6 @@
 """A Hugging Face model in this process. It takes a server's place, and its hidden states can be read."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cached_property
@@ -121,6 +122,8 @@ class LocalModel:
         shared = len(shared_start(tokens[:-1], self._tokens))
         # With no config, every layer keeps all its keys, so that even a sliding window can be wound back.
         cache, surplus = self._cache or DynamicCache(), len(self._tokens) - shared
+        # Within transformers 5, one model after another changes this name.
+        name = "cache" if "cache" in inspect.signature(network.forward).parameters else "past_key_values"
         self._cache, self._tokens = None, []  # until this reading has succeeded
         try:
             with torch.inference_mode():
@@ -128,7 +131,7 @@ class LocalModel:
                     cache.crop(-surplus)
                 new = torch.tensor([tokens[shared:]])
                 read = network(
-                    new, past_key_values=cache, use_cache=True, output_hidden_states=True, logits_to_keep=1
+                    new, **{name: cache}, use_cache=True, output_hidden_states=True, logits_to_keep=1
                 )
             if cache.get_seq_length() != len(tokens):
                 raise ValueError("it keeps no keys and values")
