@@ -14,7 +14,16 @@ from statespan.stimuli.workspace.board import DONE, UNDO, lay_out, make_board
 from statespan.stimuli.workspace.selection import Selection
 from statespan.tasks.workspace import WorkspaceTask
 
-EXPERIMENTS = ["horizon", "relational-core", "adaptive", "ablation", "synergy", "interruption", "controls"]
+EXPERIMENTS = [
+    "horizon",
+    "relational-core",
+    "adaptive",
+    "ablation",
+    "synergy",
+    "interruption",
+    "controls",
+    "summary-ablation",
+]
 RIG = 'format = 1\n[display]\nwidth_cm = 53\ndistance_cm = 60\n[keys]\nbackend = "event"\n'
 BUTTON_BOX = 'cursor = ["1", "2", "3"]\n'
 
