@@ -26,12 +26,18 @@ class FlashesByLot(FlashDesign):
         after_query = (asked.groupby(every["row"]).cumsum() > asked).to_numpy()[self.kept]
         return (self.hidden[:, 0] > 0) & ~after_query
 
+    @cached_property
+    def contrast(self) -> np.ndarray:
+        """Each compared flash's own place, less the mean of its scene's, and 0 for the other flashes."""
+        return self._among_compared(self.within_scene(self.recalled))
+
     def weights(self, conditions: list[np.ndarray], same_ages: bool = True) -> list[np.ndarray]:
         """Return the weights of reinstatement among each set of (flashes,) flags. NaN where there are none."""
         others = [~np.any(conditions, axis=0), *[self.ages == 2, self.ages > 2] * same_ages]
         # Centred before the flags apply, or a condition that stirs all held places would pass for recall.
-        own = self._among_compared(self.within_scene(self.recalled))
-        parts = [self._among_compared(own * flags[:, None]) for flags in (*conditions, *others)]
+        parts = [self._among_compared(self.contrast * flags[:, None]) for flags in (*conditions, *others)]
+        # A condition may have few flashes, in which the carriers' own patterns would not average out.
+        parts.append(self._among_compared(np.eye(self.scenes.held.shape[1])[self.flashes["carrier"]]))
         return [
             coefficient_weights([parts[index]], np.hstack([*parts[:index], *parts[index + 1 :]]))[0]
             for index in range(len(conditions))

@@ -75,6 +75,8 @@ def analyse_state_visit(visit: StateVisit, stem: Path | None = None) -> StateRes
 
 def state_tests(visit: StateVisit) -> tuple[VisitEvidence[StateVisit], VisitResult]:
     """Return a visit's evidence, and only what the verdicts rest on, which is quicker."""
+    if not len(visit.flash_rows):
+        raise StateSpanError("it has no finite state at any flash")
     if not (visit.epochs("flash").data.any() or visit.epochs("delay").data.any()):
         raise StateSpanError("its `state_vector` is the same at every flash, and in every delay")
     evidence = VisitEvidence(visit, StateReinstatement.of(visit) if visit.protocol.has_places else None)

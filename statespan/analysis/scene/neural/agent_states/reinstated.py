@@ -53,8 +53,9 @@ class StateReinstatement(Reinstatement):
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """The test's (flashes, 2) weights."""
-        return self.design.weights([self.design.hidden[:, 0] > 0], same_ages=False)[0]
+        """The test's (flashes, 2) weights. It needs no control, so no run's weights depend on another's places."""
+        contrast = self.visit.flash_design.contrast
+        return contrast / (np.vdot(contrast, contrast) or np.nan)
 
     @property
     def ways(self) -> tuple[np.ndarray, np.ndarray]:
