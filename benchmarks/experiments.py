@@ -8,16 +8,17 @@ Effects are a value a seed, with a 95% t interval. They check the designs; `stat
 import argparse
 from itertools import product
 
-import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.linear_model import LogisticRegression
 
+from statespan.analysis.inference.units import with_players
 from statespan.analysis.workspace.hypotheses.comparisons import at_best_overlap
+from statespan.analysis.workspace.hypotheses.joint_selection import by_cues_removed, model_losses
 from statespan.cli.playing import agent_tables
 from statespan.protocols.catalogue import read_protocol
+from statespan.protocols.statistics import StatisticsSettings
 
-QUICK_SEEDS = 4
+QUICK_SEEDS = 6  # the fewest from which seeds are held out
 
 
 def interval(by_seed):
@@ -43,26 +44,15 @@ def ablation_effects(episodes, steps):
 
 def synergy_effects(episodes, steps):
     """Equation 13 on the full configurations, and whether removing cue A costs more when B is there."""
-    effects = {}
-    for item, own in episodes.groupby("condition"):
-        full = own[own.removed == "none"]
-        cues = full[["cue_a", "cue_b", "cue_c"]].to_numpy(int)
-        joint = np.eye(8)[cues @ [4, 2, 1]]
-        effects[f"{item}: nats gained"] = _held_out_loss(cues, full) - _held_out_loss(joint, full)
-    hits = episodes.assign(hit=episodes.chosen == episodes.target)
+    hits = by_cues_removed(with_players(episodes))
+    losses = model_losses(hits[hits.removed == "none"], StatisticsSettings())
     with_b, without_b = (
         difference(hits, "hit", *pair, by="removed") for pair in (("none", "a"), ("b", "ab"))
     )
-    return effects | {"cue by context": with_b - without_b}
-
-
-def _held_out_loss(features, table):
-    losses, chosen = {}, table.chosen.to_numpy(int)
-    for seed in table.seed.unique():
-        test = (table.seed == seed).to_numpy()
-        model = LogisticRegression().fit(features[~test], chosen[~test])
-        losses[seed] = -model.predict_log_proba(features[test])[np.arange(test.sum()), chosen[test]].mean()
-    return pd.Series(losses)
+    return {
+        "nats gained": difference(losses, "loss", "additive", "joint"),
+        "cue by context": with_b - without_b,
+    }
 
 
 CONTRASTS = {

@@ -51,6 +51,9 @@ EXPERIMENTS = {
     "scene-simultaneous": SCENE + 'layout = "simultaneous"\nn_items = 8',
     "scene-core": SCENE.partition("cells")[0] + "[core]",
     "scene-lure": SCENE.partition("cells")[0].replace("repeats = 1", "repeats = 2") + "[lure]\nshare = 0.5",
+    "role-twins": OWN_REGIMES.replace("= 3", "= 1") + '[relational_core]\nmatching = ["roles"]',
+    "meeting": OWN_REGIMES.replace("0.5", "0.917").replace("= 3", "= 1")
+    + 'depth = 5\nblock = 3\n[harness]\ncapacity = 12\n[synergy]\nitems = ["meeting"]\nremovals = ["none"]',
 }
 DISGUISED = {"relabel_entities": True, "rename_predicates": True}
 

@@ -36,7 +36,7 @@ def test_the_oracle_and_the_reasoner_peak_where_the_slots_say_and_chance_stays_l
     assert trajectories.curves(tables_of(protocol("workspace-confirmatory"), "random")[0]).max(axis=None) < 10
 
 
-@pytest.mark.parametrize(("hypothesis", "n_seeds"), [("H3", 20), ("H5", 8), ("H6", 6)])
+@pytest.mark.parametrize(("hypothesis", "n_seeds"), [("H3", 60), ("H5", 8), ("H6", 6)])
 def test_an_effect_needs_its_capacity(hypothesis, n_seeds):
     name, effect, control = experiments.CONTRASTS[hypothesis]
     able, unable = (effect(*tables_of(small(name, n_seeds), agent)) for agent in ("reasoner", control))

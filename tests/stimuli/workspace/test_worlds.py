@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.relations import on_chains
 from statespan.errors import StateSpanError
 from statespan.protocols.catalogue import built_in_names, parse_protocol, read_protocol
 from statespan.stimuli.wording import read_wording
@@ -122,7 +123,7 @@ def test_paired_workspaces_differ_only_in_what_they_prove():
     def degrees(facts):
         return Counter(entity for fact in facts for entity in (fact.subject, fact.object))
 
-    for (_, matching), pair in twins(small("relational-core", 9), "matching").items():
+    for (_, matching), pair in twins(on_chains("relational-core", seeds=9), "matching").items():
         kept, matched = pair["preserved"].world, pair["item-matched"].world
         assert kept.turns == matched.turns and set(degrees(kept.start)) == set(degrees(matched.start))
         assert [fact.time for fact in kept.start] == [fact.time for fact in matched.start]
@@ -161,7 +162,7 @@ def test_people_get_relabelled_twins_in_counterbalanced_order():
 
 
 def test_a_reversed_cue_has_the_same_pairs_and_the_other_answer():
-    episodes = make_schedule(small("synergy"), 0).episodes
+    episodes = make_schedule(on_chains("synergy", seeds=1), 0).episodes
     plain = {"condition": "reversal", "removed": "none", "cue_a": 0, "cue_c": 0}
     one, other = [e.world for e in episodes if plain.items() <= e.labels.items()]
     pairs = [{(f.predicate, frozenset(f[2:4])) for f in world.start} for world in (one, other)]

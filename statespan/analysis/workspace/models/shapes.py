@@ -79,7 +79,8 @@ def held_out_loss(
         test, x, y = folds == fold, design[folds != fold], shares[folds != fold]
         # Each row counts for each option in proportion; the trace keeps all classes present.
         weights = y.T.ravel() + 1e-4
-        model = LogisticRegression(C=penalty, solver="newton-cholesky")
+        # Newton's solver warns if it starts at the optimum, as it does where three options are evenly chosen.
+        model = LogisticRegression(C=penalty, solver="newton-cholesky" if len(options) == 2 else "lbfgs")
         model.fit(np.vstack([x] * len(options)), np.repeat(options, len(y)), sample_weight=weights)
         predicted = model.predict_proba(design[test])
         losses[test] = sum(shares[test, option] * log_loss(predicted, option) for option in options)
