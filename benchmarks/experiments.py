@@ -11,7 +11,6 @@ from itertools import product
 import pandas as pd
 from scipy import stats
 
-from statespan.analysis.inference.units import with_players
 from statespan.analysis.workspace.hypotheses.comparisons import at_best_overlap
 from statespan.analysis.workspace.hypotheses.joint_selection import by_cues_removed, model_losses
 from statespan.cli.playing import agent_tables
@@ -44,7 +43,7 @@ def ablation_effects(episodes, steps):
 
 def synergy_effects(episodes, steps):
     """Equation 13 on the full configurations, and whether removing cue A costs more when B is there."""
-    hits = by_cues_removed(with_players(episodes))
+    hits = by_cues_removed(episodes.assign(player="", person=False))
     losses = model_losses(hits[hits.removed == "none"], StatisticsSettings())
     with_b, without_b = (
         difference(hits, "hit", *pair, by="removed") for pair in (("none", "a"), ("b", "ab"))

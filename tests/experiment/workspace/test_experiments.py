@@ -100,7 +100,9 @@ def test_reinstating_the_relations_restores_the_thread():
 
 
 def test_the_controls_give_a_ceiling_a_floor_and_a_price():
-    episodes, _ = tables_of(small("controls", 3), "reasoner")
+    episodes, _ = tables_of(
+        protocol("controls", design={"seeds": 3}, controls={"summary": "free"}), "reasoner"
+    )
     means = episodes.groupby("condition")[["proof_valid", "carried_tokens", "retrievals"]].mean()
     assert means.proof_valid[["full-history", "no-carryover", "retrieval"]].tolist() == [1, 0, 1]
     assert means.carried_tokens[["workspace", "summary"]].tolist() == [40, 39]
@@ -116,7 +118,8 @@ class Writer(Reasoner):
 def test_a_written_summary_is_cut_to_its_budget_and_is_all_that_is_carried():
     writer = Writer(np.random.default_rng(0))
     episodes, steps = tables_of(
-        protocol("controls", design={"seeds": 1}, controls={"conditions": ["summary"]}), writer
+        protocol("controls", design={"seeds": 1}, controls={"conditions": ["summary"], "summary": "free"}),
+        writer,
     )
     assert set(steps.carried_tokens) == {40} and steps.failed.tolist() == [0, 1, 0, 0, 0, 0] * 3
     assert steps.summary[0] == steps.summary[1] and writer.last.summary == steps.summary.iloc[-2]

@@ -28,10 +28,22 @@ seeds = 1
 """
 WITH_PRACTICE = "overlaps = [0.5, 0.75]\n[world]\ntransitions = 2\n[practice]\nrounds = 1\nepisodes = 1\n"
 COMMITTING = 'overlaps = [0.25, 0.5]\n[world]\ntransitions = 1\n[adaptive]\npolicies = ["commit"]\n'
+MEETING = """overlaps = [0.917]
+twins = "one"
+[world]
+depth = 5
+transitions = 1
+block = 3
+[harness]
+capacity = 12
+[synergy]
+items = ["meeting"]
+removals = ["none"]
+"""
 
 
-def visit(tmp_path, cli, display, more, rig, devices, *options):
-    (tmp_path / "tiny.toml").write_text(PROTOCOL + more, encoding="utf-8")
+def visit(tmp_path, cli, display, more, rig, devices, *options, head=PROTOCOL):
+    (tmp_path / "tiny.toml").write_text(head + more, encoding="utf-8")
     (tmp_path / "rig.toml").write_text(rig, encoding="utf-8")
     cli("init", tmp_path / "study", "--protocol", tmp_path / "tiny.toml")
     study = Study.open(tmp_path / "study")
@@ -95,3 +107,10 @@ def test_a_button_box_is_enough(tmp_path, cli, display):
     task, runs, _ = visit(tmp_path, cli, display, COMMITTING, RIG + BUTTON_BOX, ["box"], "--behaviour-only")
     events = assert_replay_agrees(task, runs)
     assert list(events[events.trial_type == "commit_response"].quota) == [4]
+
+
+def test_a_person_proves_an_answer_whose_branches_meet(tmp_path, cli, display):
+    head = PROTOCOL.replace('regimes = ["hybrid"]', "")
+    _, runs, _ = visit(tmp_path, cli, display, MEETING, RIG, ["keys"], "--behaviour-only", head=head)
+    (episode,) = visit_tables(runs)[0].itertuples()
+    assert (episode.chosen, episode.proof_valid, len(episode.cited.split())) == (episode.target, 1, 5)

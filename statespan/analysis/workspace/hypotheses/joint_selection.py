@@ -24,8 +24,8 @@ CUES = ["cue_a", "cue_b", "cue_c"]
 # By the number of candidates. No weighted sum of cues, and so no mixture of such sums, gets more than six of
 # parity's eight patterns, or seven of a Latin square's nine.
 ADDITIVE_CEILINGS = {2: 6 / 8, MEETING_CANDIDATES: 7 / 9}
-# In the doubled items a sum of paths favours the wrong one of two candidates as often as the right one.
-PATH_CEILING = 0.5
+# In the doubled items a sum of routes favours the wrong one of two candidates as often as the right one.
+ROUTE_CEILING = 0.5
 PENALTY = 1.0  # scikit-learn's C; with less, eight patterns overfit a small study and hide a synergy
 # The cost of removing a cue with all others present, less that cost with another one gone.
 CUE_BY_CONTEXT = {0: 1, 1: -2, 2: 1}
@@ -38,7 +38,7 @@ class SynergyDetails:
     above_additive_ceiling: Contrast
     cue_by_context: Contrast | None = field(metadata=OPTIONAL)
     loss: dict[str, float]  # of the additive and the joint model, in nats
-    above_path_ceiling: Contrast | None = field(default=None, metadata=OPTIONAL)  # in the doubled items
+    above_route_ceiling: Contrast | None = field(default=None, metadata=OPTIONAL)  # in the doubled items
 
 
 def count_candidates(items: pd.Series) -> int:
@@ -86,7 +86,7 @@ def joint_selection(sample: Sample) -> Evidence:
     # A joint model also gains on an additive player who lapses, or whose noise is not logistic.
     ceiling = ADDITIVE_CEILINGS[count_candidates(intact.family)]
     above_ceiling = _above(ceiling, intact, settings)
-    context = beyond_paths = None
+    context = beyond_routes = None
     means = losses.groupby("condition").loss.mean()
     statement = (
         f"On held-out seeds an additive model of the choices loses {means['additive']:.2f} nats and a joint one "
@@ -102,21 +102,19 @@ def joint_selection(sample: Sample) -> Evidence:
     if (intact.family == MEETING).any():
         doubled = sample.episodes[sample.episodes.condition == DOUBLED]
         doubled = doubled.assign(condition=0, hit=_hits(doubled))
-        beyond_paths = _above(PATH_CEILING, doubled, settings)
-        statement += (
-            f" Where a wrong candidate has as many paths, {doubled.hit.mean():.0%} of the choices are right."
-        )
-        if not is_reliably_positive(beyond_paths, settings):
-            unmet = f"But that is not reliably above the {PATH_CEILING:.0%} that a sum of paths gives."
+        beyond_routes = _above(ROUTE_CEILING, doubled, settings)
+        statement += f" In the doubled items {doubled.hit.mean():.0%} of the choices are right."
+        if not is_reliably_positive(beyond_routes, settings):
+            unmet = f"But that is not reliably above the {ROUTE_CEILING:.0%} that counting routes gives."
     if not is_reliably_positive(above_ceiling, settings):
         unmet = (
             f"But a sum of cues can be right {ceiling:.0%} of the time, "
             f"and these choices are not reliably better ({intact.hit.mean():.0%})."
         )
-    p = max(test.p for test in (effect, above_ceiling, context, beyond_paths) if test)
+    p = max(test.p for test in (effect, above_ceiling, context, beyond_routes) if test)
     additive_suffices = above_ceiling.interval[1] < 0
     doubt = "" if additive_suffices else "The choices may be better than a sum of cues allows."
-    details = SynergyDetails(above_ceiling, context, means.to_dict(), beyond_paths)
+    details = SynergyDetails(above_ceiling, context, means.to_dict(), beyond_routes)
     return Evidence(effect, p, settings.smallest_synergy, statement, unmet, doubt, details)
 
 

@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 from scipy.optimize import linprog
 
-from benchmarks.relations import PROTOCOLS, RouteCounter, accuracies, on_chains
+from benchmarks.relations import PROTOCOLS, accuracies, on_chains
 from statespan.analysis.workspace.hypotheses.joint_selection import ADDITIVE_CEILINGS
 from statespan.analysis.workspace.hypotheses.judging import judge
+from statespan.cli.playing import agent_tables
 from statespan.experiment.workspace.agents.rankers import Reasoner
 from tests.made_up import QUICK
 from tests.workspace import protocol, tables_of
@@ -27,7 +28,7 @@ def design(hypothesis):
 
 
 def verdict(hypothesis, settings, agent):
-    return judge(hypothesis, *tables_of(settings, agent), QUICK)
+    return judge(hypothesis, *agent_tables(settings, agent, 1), QUICK)
 
 
 @pytest.mark.slow
@@ -72,10 +73,10 @@ def test_the_twins_alone_decide_h3_and_cited_proofs_do_not_stand_in_for_answers(
 
 @pytest.mark.slow
 def test_counting_routes_solves_the_meetings_and_is_caught_by_the_doubled_items():
-    episodes, steps = tables_of(design("H6"), RouteCounter(np.random.default_rng(0)))
+    episodes, steps = agent_tables(design("H6"), "benchmarks.relations:RouteCounter", 1)
     assert accuracies(episodes).meeting == 1
     found = judge("H6", episodes, steps, QUICK)
-    assert found.verdict == "inconclusive" and "a sum of paths" in found.reason
+    assert found.verdict == "inconclusive" and "counting routes" in found.reason
     assert judge("H6", episodes[episodes.condition == "meeting"], steps, QUICK).verdict == "inconclusive"
 
 
