@@ -81,12 +81,12 @@ class Controller(Adaptive):
         self,
         rng: Generator,
         sigma: float = 0.25,
-        b0: float = 1,
-        bh: float = 0,
-        bv: float = 2,
-        bq: float = 0,
-        bg: float = 0,
-        bu: float = 0,
+        b0: float = 0.67,
+        bh: float = 0.46,
+        bv: float = 2.3,
+        bq: float = 0.17,
+        bg: float = 0.63,
+        bu: float = 0.27,
     ) -> None:
         super().__init__(rng, sigma, b0, bh, bv, bq, bg, bu)
 
