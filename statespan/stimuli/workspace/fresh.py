@@ -21,7 +21,7 @@ def world_seed(
     """Return the seed of one episode's world. The worlds of a set have their template in common, and no more."""
     n_templates = len(protocol.world.templates)
     place = participant_seed, seed, regime, cell.policy, cell.overlap, sample
-    return _number(protocol.played_settings(), *place) * n_templates + seed % n_templates
+    return _number(protocol.played_settings(), *place) * n_templates + (seed + participant_seed) % n_templates
 
 
 def _number(*content: object) -> int:

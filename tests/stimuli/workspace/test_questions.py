@@ -60,7 +60,7 @@ def test_no_property_of_a_chain_foretells_the_question(name, design):
         ("workspace-smoke", {"world": {"transitions": 1}}),
         ("workspace-smoke", {"world": {"chains": 3, "depth": 2}}),
         ("interruption", {"design": {"regimes": ["volatile"]}}),
-        ("adaptive", {"world": {"transitions": 9}, "design": {"overlaps": [0.375]}}),
+        ("adaptive", {"world": {"transitions": 9}, "design": {"overlaps": [0.5]}}),
         ("horizon-surface", {}),
     ],
 )
