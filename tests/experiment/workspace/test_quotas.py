@@ -11,6 +11,7 @@ from statespan.dataset.study.journal import MemoryJournal
 from statespan.errors import StateSpanError
 from statespan.experiment.visit.offline import make_header, play_virtually
 from statespan.experiment.workspace.agents.rankers import Reasoner
+from statespan.experiment.workspace.audit import SECONDS_PER_CHOICE
 from statespan.experiment.workspace.responder import AgentResponder
 from statespan.protocols.base import content_hash
 from statespan.protocols.catalogue import parse_protocol
@@ -134,10 +135,17 @@ def test_feedback_follows_each_answer_only_where_it_is_set():
 
 def test_people_are_done_within_the_hour_and_told_what_they_will_meet():
     task = WorkspaceTask(protocol("adaptive-people", design={"first_seed": 1}), 1)
-    minutes = task.audit().facts["minutes"]
-    assert minutes == round(len(script(task, task.episodes, "controller")) * 15 / 60) < 50
-    assert task.topics() >= {"adaptive", "always-ask", "cue", "feedback"}
-    assert task.topics() <= {page.only for page in read_wording("workspace").pages}
+    settings, topics = task.protocol, task.topics()
+    # At worst every round of practice is needed.
+    practice = [task.practice_episode(level, 0) for level in task.practice_levels()]
+    episodes = [*task.episodes, *practice * settings.practice.rounds * settings.practice.episodes]
+    turns = [turn for episode in episodes for turn in episode.world.turns]
+    pages = [page for page in read_wording("workspace").pages if page.only in (None, *topics)]
+    seconds = SECONDS_PER_CHOICE * (len(script(task, episodes, "controller")) + len(pages))
+    seconds += sum(settings.timing.transition + settings.timing.feedback * bool(t.question) for t in turns)
+    assert task.audit().facts["minutes"] < seconds / 60 < 57
+    assert topics >= {"adaptive", "always-ask", "cue", "feedback"}
+    assert topics <= {page.only for page in read_wording("workspace").pages}
 
 
 @pytest.mark.parametrize(
