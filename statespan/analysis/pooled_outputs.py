@@ -66,6 +66,7 @@ def _of_analyze(study: Study) -> list[Path]:
             if name.endswith((".html", ".json", ".tsv", ".svg"))
         ),
         *sorted(folder.glob("power/power*")),
+        *sorted(folder.glob("lesions/lesions*")),
     ]
     kept = (folder / MARKER, folder / RECEIPT)
     caches = [

@@ -76,6 +76,8 @@ def parse_network(agent: str) -> NewNetwork | StoredNetwork:
         given[key.strip()] = value.strip()
     if not file:
         return validate(NewNetwork, given, source)
+    if file.isidentifier():  # `is_one_network` would take it for a user's class
+        raise StateSpanError(f"{source} must name a file with its ending, as in network:{file}{SUFFIX}.")
     if fixed := sorted(set(given) & set(NewNetwork.model_fields)):
         raise StateSpanError(f"{source} has its {fixed[0]} from its file. Set that with `statespan train`.")
     return StoredNetwork(Path(file).expanduser(), validate(_FileOptions, given, source).transfer)

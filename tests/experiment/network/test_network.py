@@ -90,7 +90,7 @@ def test_other_names_are_not_one_network(name):
         ("network:targets=all", "'flashes' or 'queries'"),
         ("network:a.safetensors,noise=0.3", "has its noise from its file"),
         ("network:nowhere.safetensors", "There is no file nowhere.safetensors"),
-        ("network:nowhere", "There is no file nowhere"),
+        ("network:nowhere", "a file with its ending, as in network:nowhere.safetensors"),
         ("network:trained_on=scene-short", "6 gratings as keys, and this one has 6 places"),
         ("network:trained_on=workspace-smoke", "only the scene task"),
     ],

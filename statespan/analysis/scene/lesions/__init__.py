@@ -1,0 +1,1 @@
+"""What lesions did to a network, and whether the reinstatement estimator saw it."""
