@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
+from scipy.special import bdtrc, logsumexp
 
 from statespan.analysis.cache import cached, input_key
 from statespan.analysis.inference.sign_flips import sign_flip_p
@@ -60,6 +60,23 @@ def weigh_recall(visits: Sequence[Choices]) -> Recall:
         preference=preference,
         p_rankings=p_rankings,
         remembers=min(p_answers, p_rankings) <= LEVEL,
+    )
+
+
+def too_lucky(episodes: pd.DataFrame) -> str:
+    """Return a sentence if answers without a held proof are reliably nearer to perfect than to chance, or "".
+
+    That proves no hoard, since held cards can tell much without a proof. It finds those who leave few blind guesses.
+    """
+    if "supported" not in episodes or (unproven := episodes[episodes.supported == 0]).empty:
+        return ""
+    questions = unproven.groupby(["seed", "regime"], dropna=False).correct.mean()
+    chance = float((1 / unproven.n_options).mean())
+    if bdtrc(int(questions.sum()) - 1, len(questions), (1 + chance) / 2) > LEVEL:
+        return ""
+    return (
+        f"Without a held proof, {unproven.correct.sum():,} of {len(unproven):,} answers were right, where "
+        f"guessing gives {chance:.0%}."
     )
 
 

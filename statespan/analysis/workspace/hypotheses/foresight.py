@@ -1,19 +1,40 @@
-"""Whether a group proves more answers than anyone can who does not know which chain will be asked about."""
+"""Whether a group does better than anyone can who knows neither the coming question nor the coming block."""
 
 from contextlib import suppress
 
 from statespan.analysis.inference.contrasts import contrast
 from statespan.analysis.inference.units import Undecidable
-from statespan.analysis.workspace.hypotheses.evidence import is_reliably_positive
+from statespan.analysis.workspace.hypotheses.evidence import format_points, is_reliably_positive
 from statespan.analysis.workspace.samples import CELL, Sample
 from statespan.analysis.workspace.variants import VISIT
 
 
 def foresight(sample: Sample) -> str:
-    """Return the evidence that the group foresaw the question, or "" if there is none.
+    """Return the evidence that the group foresaw what was to come, or "" if there is none."""
+    return _of_the_question(sample) or _of_the_blocks(sample)
 
-    Where the last quota leaves no room for all the chains, a player must give one up before the question is seen.
-    """
+
+def _of_the_blocks(sample: Sample) -> str:
+    """A better rule than the ceiling's may exist, so this counts only where a world can be known again."""
+    adaptive = sample.played and sample.played.adaptive
+    if not adaptive or adaptive.fresh_worlds or "ceiling" not in sample.episodes:
+        return ""
+    settings, regimes = sample.settings, sample.episodes.query("condition == 'commit'").groupby("regime")
+    strict = settings.model_copy(update={"alpha": settings.alpha / max(regimes.ngroups, 1)})
+    for regime, own in regimes:
+        with suppress(Undecidable):
+            gains = own.assign(gain=own.replayed - own.ceiling)
+            lead = contrast(gains, "gain", {"commit": 1}, strict, step=1 / own.queries.mean())
+            if is_reliably_positive(lead, strict) and lead.interval[0] > settings.smallest_effect:
+                return (
+                    f"The group seems to foresee the blocks. In {regime}, whose worlds come more than once, its "
+                    f"quotas beat the best rule without foresight by {format_points(lead)}."
+                )
+    return ""
+
+
+def _of_the_question(sample: Sample) -> str:
+    """Where the last quota leaves no room for all the chains, one must be given up before the question is seen."""
     if "oracle" not in sample.references or sample.played is None or sample.played.harness.derived_slots:
         return ""
     keys, settings = [*VISIT, "episode"], sample.settings
@@ -36,6 +57,7 @@ def foresight(sample: Sample) -> str:
             leads = (contrast(table, "margin", {"own": 1}, strict, step=0) for table in margins)
             if all(is_reliably_positive(lead, strict) for lead in leads):
                 return (
+                    "The group seems to foresee the question. "
                     f"In {regime} at overlap {overlap:g}, where not all chains fit, {own.proof_valid.mean():.0%} "
                     f"of the answers were proven. The oracle has {own.oracle.mean():.0%}, and a player who cannot "
                     f"foresee the question can expect {most:.0%} at most."

@@ -39,7 +39,7 @@ def gated(hypothesis: str, verdict: Verdict, sample: Sample, shortcuts: Mapping[
         with suppress(Undecidable):
             compared.append(_compare(hypothesis, sample, agent, shortcuts[agent]))
     compared.sort(key=lambda each: (not each.explains, each.verdict != "supported", -each.score))
-    failures = [sample.unsound, _foreseen(sample), _remembered(hypothesis, verdict, sample)]
+    failures = [sample.unsound, foresight(sample), _remembered(hypothesis, verdict, sample)]
     if verdict.verdict == "supported" and compared and compared[0].explains:
         failures.append(_explained(compared[0], stick))
     failures = [failure for failure in failures if failure]
@@ -99,11 +99,6 @@ def _told_apart(verdict: Verdict, compared: Sequence[Shortcut]) -> str:
         f"The agent `{agent}`, which {SHORTCUTS[agent]}, is supported on the same episodes too. This group does "
         "more than that agent, but the effect alone would not show it."
     )
-
-
-def _foreseen(sample: Sample) -> str:
-    found = foresight(sample)
-    return found and f"The group seems to foresee the question. {found}"
 
 
 def _remembered(hypothesis: str, verdict: Verdict, sample: Sample) -> str:

@@ -150,12 +150,6 @@ OPENINGS = (
         "combining cues, as `spreader` does",
         'synergy.items = ["meeting"]',
     ),
-    Opening(
-        ("H6",),
-        lambda p: p.synergy and MEETING in p.synergy.items,
-        "a player who counts both the routes from a candidate to one option and the kinds of card on them passes, "
-        "without checking the two on the same cards",
-    ),
 )
 
 

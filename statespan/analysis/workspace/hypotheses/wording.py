@@ -77,7 +77,7 @@ CLAIMS = {
         "Additive and joint logistic models of the choices are compared by log loss on {folds} folds of held-out "
         "seeds. Support also takes a cue-by-context interaction in the removals, and accuracy above what a sum of "
         "cues can reach: 75% with two candidates and 78% with three. Where branches must meet, it also takes more "
-        "than 50% in the doubled items, which no single path or sum of paths solves. The smallest synergy that "
+        "than 50% in the doubled items, which counting routes does not solve. The smallest synergy that "
         "matters is {smallest_synergy:g} nats.",
     ),
 }
@@ -114,7 +114,8 @@ def describe_gate() -> str:
         "above 0, and reliably more than twice that of each agent that is itself supported. Against the agent "
         "that judges each card by itself, it is enough to rank links of the goal's chains reliably above their "
         "lookalikes. A verdict is also inconclusive if the group proves more answers than is "
-        "possible without foreseeing the question, if a language model's prompts do not pass the leakage audit, or "
+        "possible without foreseeing the question, if its quotas beat the ceiling in worlds that it met before, "
+        "if a language model's prompts do not pass the leakage audit, or "
         "if an agent's answers or rankings draw on dropped cards (each at p ≤ .01). Where people do so, a verdict "
         "scored by valid proofs stands, and one scored by right answers only if valid proofs give it too."
     )

@@ -10,6 +10,7 @@ from statespan.analysis.workspace.gating import Judged
 from statespan.analysis.workspace.hypotheses.evidence import format_points, group_label
 from statespan.analysis.workspace.hypotheses.foresight import foresight
 from statespan.analysis.workspace.hypotheses.wording import describe_gate
+from statespan.analysis.workspace.recall import too_lucky
 from statespan.analysis.workspace.samples import Sample
 
 BESIDE = (
@@ -44,8 +45,12 @@ def _warnings(sample: Sample) -> list[str]:
         warnings.append(
             f"The workspace cannot explain the replies of {who}, which draw on dropped cards. {sample.recall}"
         )
+    elif found := too_lucky(sample.episodes):
+        warnings.append(
+            f"The workspace may not explain the answers of {who}. {found} No verdict was changed for this."
+        )
     if found := foresight(sample):
-        warnings.append(f"The workspace cannot explain the proofs of {who}. {found}")
+        warnings.append(f"The workspace cannot explain the score of {who}. {found}")
     return warnings
 
 

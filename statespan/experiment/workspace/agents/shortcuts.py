@@ -185,12 +185,13 @@ class QueryReader(Reasoner):
         super().__init__(rng, 0.0)
 
     def scores(self, step: Step) -> Scores:
-        """Score as the reasoner, but put the chains with a held link first."""
+        """Score as the reasoner, but put the chains with a held link first, and the links near the goal."""
         facts, brief = step.held + step.incoming, step.brief
         believed = beliefs(facts)
-        chains = (follow(believed, brief.chain, entity) for entity in brief.goal)
+        chains = [follow(believed, brief.chain, entity) for entity in brief.goal]
         likely = {fact for chain in chains if not set(chain).isdisjoint(step.held) for fact in chain}
-        return super().scores(step) + np.array([fact in likely for fact in facts])
+        lasting = {fact: 1 / (2 + place) for chain in chains for place, fact in enumerate(chain)}
+        return super().scores(step) + np.array([(fact in likely) + lasting.get(fact, 0) for fact in facts])
 
 
 class Hoarder(Reasoner):
