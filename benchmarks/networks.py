@@ -50,7 +50,7 @@ def simulated(folder, agent, participants):
 def retained_accuracy(study):
     """Return each seed's share of right answers about a retained binding, in an episode or at its end."""
     events = pd.concat(run.read_events().assign(seed=run.provenance.header.seed) for run in find_runs(study))
-    answers = events[(events.trial_type == "response") & (events.phase == "main") & (events.query_age > 0)]
+    answers = events[(events.trial_type == "response") & (events.query_age > 0)]
     scores = answers.groupby("seed").correct.mean()
     print(f"Retained bindings: {percent(scores)}; {scores.min():.1%} to {scores.max():.1%} over participants")
     return scores

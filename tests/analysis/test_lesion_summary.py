@@ -67,3 +67,9 @@ def test_what_cannot_be_concluded_is_said(trials, said, tmp_path):
     assert said in describe_lesions(summaries[0])
     write_lesions(tmp_path, trials, summaries)
     assert "synthetic data" in (tmp_path / "lesions.svg").read_text(encoding="utf-8")
+
+
+def test_an_aucs_interval_stays_in_its_range():
+    trials = invented(trial_effect=3, networks=2)
+    trials.loc[trials["participant_id"] == 0, "evidence"] *= -1
+    assert predict_errors(trials, "evidence").auc.interval == (0, 1)

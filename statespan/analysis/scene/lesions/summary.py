@@ -94,7 +94,10 @@ def predict_errors(trials: pd.DataFrame, evidence: str) -> Prediction | None:
         return None
     aucs, nulls = np.transpose([_auc_and_null(rows, evidence) for rows in mixed])
     n_errors = sum(int((rows["correct"] == 0).sum()) for rows in mixed)
-    return Prediction(len(mixed), n_errors, Estimate.of(aucs), float(nulls.mean()), Contrast.of(aucs - nulls))
+    auc = Estimate.of(aucs)
+    if auc.interval:  # the t interval of a few participants can leave an AUC's range
+        auc = Estimate(auc.estimate, (max(auc.interval[0], 0), min(auc.interval[1], 1)))
+    return Prediction(len(mixed), n_errors, auc, float(nulls.mean()), Contrast.of(aucs - nulls))
 
 
 def _auc_and_null(trials: pd.DataFrame, evidence: str) -> tuple[float, float]:
