@@ -115,3 +115,11 @@ def test_a_run_stops_at_its_caps_and_resumes_with_no_call_repeated(
     cli(*simulate(study, llama_url))
     assert len({call.place for call in logged(study)}) == calls_served(llama_log) - before == 4
     assert "Passed" in cli("audit", study.root)
+
+
+def test_a_model_that_takes_no_pictures_says_so(llama_url, tmp_path, cli, monkeypatch):
+    monkeypatch.setenv("STATESPAN_API_KEY", "")
+    study = make_study(tmp_path, PLACES, images=True, retries=0)
+    said = cli(*simulate(study, llama_url), fails=True)
+    assert "image input is not supported" in said and "must take pictures" in said
+    assert not logged(study)
