@@ -50,7 +50,11 @@ def _verdicts(labelled: Verdicts) -> pd.DataFrame:
     return pd.DataFrame(
         {"account": f"{account.section}, {account.name}. {account.question}"}
         | {label: own[key].verdict.verdict.replace("_", " ") for label, own in labelled.items()}
-        | {"tested by": ", ".join(dict.fromkeys(each.protocol for each in account.predictions.values()))}
+        | {
+            "built-in protocols": ", ".join(
+                dict.fromkeys(each.protocol for each in account.predictions.values())
+            )
+        }
         for key, account in ACCOUNTS.items()
     )
 
