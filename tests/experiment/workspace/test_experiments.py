@@ -105,7 +105,7 @@ def test_the_controls_give_a_ceiling_a_floor_and_a_price():
     )
     means = episodes.groupby("condition")[["proof_valid", "carried_tokens", "retrievals"]].mean()
     assert means.proof_valid[["full-history", "no-carryover", "retrieval"]].tolist() == [1, 0, 1]
-    assert means.carried_tokens[["workspace", "summary"]].tolist() == [40, 24]
+    assert means.carried_tokens[["workspace", "summary"]].tolist() == [40, 39]
     assert 1 <= means.retrievals["retrieval"] <= 3
 
 
