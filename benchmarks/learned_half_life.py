@@ -1,6 +1,6 @@
 """Does a network that grew up in a volatile world hold bindings for less long than one from a stable world?
 
-    python benchmarks/learned_half_life.py [--pairs 8] [--keep FOLDER] [--figure FILE]
+    python benchmarks/learned_half_life.py [--pairs 8] [--seed 0] [--keep FOLDER] [--figure FILE]
 
 The two worlds have the overlap cells of the contexts `stable` and `volatile` of `scene-places-context`. The two
 networks of a pair start from the same weights, and are tested on the same schedule of `scene-places`, so that only
@@ -98,10 +98,12 @@ def draw(curves, path):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--pairs", type=int, default=8)
+    parser.add_argument("--seed", type=int, default=0, help="that of the first pair")
     parser.add_argument("--keep", type=Path, help="a folder for the weights, from which a second run goes on")
     parser.add_argument("--figure", type=Path, help="where to draw the curves")
     given = parser.parse_args()
-    table = pd.concat(memory_curves(name, seed, given.keep) for seed in range(given.pairs) for name in WORLDS)
+    seeds = range(given.seed, given.seed + given.pairs)
+    table = pd.concat(memory_curves(name, seed, given.keep) for seed in seeds for name in WORLDS)
     report(table)
     if given.figure:
         draw(table, given.figure)
