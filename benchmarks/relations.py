@@ -44,9 +44,25 @@ class RouteCounter(Ranker):
         return np.array([0.0] * len(step.held) + [worth(fact) for fact in step.incoming])
 
 
+class LoopCounter(RouteCounter):
+    """Also counts the paths that go out by one branch and back by the other, wherever they end."""
+
+    def scores(self, step):
+        def count(fork):
+            ends = [fork]
+            for predicate in (step.brief.chain[n] for n in (1, 2, 4, 3)):
+                cards = [{f.subject, f.object} for f in step.held if f.predicate == predicate]
+                ends = [name for end in ends for names in cards if end in names for name in names - {end}]
+            return len(ends)
+
+        paths = [count(fact.object) if step.brief.converges else 0 for fact in step.incoming]
+        return super().scores(step) + np.array([0] * len(step.held) + paths)
+
+
+COUNTERS = [f"{__name__}:{agent.__name__}" for agent in (RouteCounter, LoopCounter)]
 AGENTS = {
     "H3": ["reasoner", "spreader", "word-matcher", "role-blind", "nearest", "two-way-spreader", "item-only"],
-    "H6": ["reasoner", "spreader", "two-way-spreader", "nearest", "additive", f"{__name__}:RouteCounter"],
+    "H6": ["reasoner", "spreader", "two-way-spreader", "nearest", "additive", *COUNTERS],
 }
 
 

@@ -20,6 +20,8 @@ from statespan.protocols.catalogue import read_protocol
 from statespan.protocols.rig import DESK
 from statespan.stimuli.scene.views import BlinkPause, Flash, Ping, Question
 from statespan.stimuli.wording import read_wording
+from statespan.stimuli.workspace.board import make_board
+from statespan.stimuli.workspace.drawing import draw_board
 from statespan.stimuli.workspace.views import Step
 
 FOLDER = Path(__file__).with_name("pictures")
@@ -68,10 +70,21 @@ def draw_cards(window):
     window.win.getMovieFrame(buffer="back").save(FOLDER / "workspace.png", optimize=True)
 
 
+def draw_meeting():
+    task, wording = make_task(read_protocol("synergy-people"), 1), read_wording("workspace")
+    whole = {"condition": "meeting", "removed": "none"}
+    episode = next(each for each in task.episodes if whole.items() <= each.labels.items())
+    world, turn = episode.world, episode.world.turns[0]
+    step = Step(world.brief, turn.time, world.start, turn.block, len(world.start), episode.keep)
+    picture = draw_board(make_board(step, wording), 1280, 720, wording, "12345678", {})
+    picture.save(FOLDER / "meeting.png", optimize=True)
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     window = Window(DESK.display, time.perf_counter)
     draw_scenes()
+    draw_meeting()
     draw_cards(window)
     window.close()
     with tempfile.TemporaryDirectory() as scratch:
