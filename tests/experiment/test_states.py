@@ -22,6 +22,7 @@ from statespan.experiment.task import make_task
 from statespan.experiment.visit.offline import play_with_states
 from statespan.hardware.simulated.head.memory import remembered
 from statespan.protocols.catalogue import find_protocol, read_protocol
+from statespan.stimuli.scene import views
 from tests.driver import QUICK_TIMING
 from tests.state_agents import Player
 
@@ -49,6 +50,23 @@ class Echo(Player):
         self.__dict__.setdefault("state_vector", np.zeros((2, 3)))
         self.state_vector[0, 0] = self.flash.carrier if self.flash else -1
         self.state_vector[1] = [self.last_answer or 0, self.rng.random(), 0]
+
+
+class Faulty(Echo):
+    """From its second episode on, its state has the fault that the environment names."""
+
+    episodes = 0
+
+    def take_in(self, view):
+        self.episodes += isinstance(view, views.Fixation)
+
+    def update(self):
+        super().update()
+        fault = os.environ.get("STATE_FAULT")
+        if fault == "wide" or (fault == "grows" and self.episodes > 1):
+            self.state_vector = np.zeros((4, 3))
+        elif fault == "nan" and self.episodes > 1:
+            self.state_vector[1, 2] = np.nan
 
 
 class Whole:
@@ -169,14 +187,40 @@ def test_a_pickle_is_never_loaded(study):
         run.read_states()
 
 
-@pytest.mark.slow
-def test_a_live_visit_stores_states_beside_its_recording(display, tmp_path, statespan):
+@pytest.mark.parametrize(("fault", "message"), [("nan", "NaN in [1, 2]"), ("grows", "from (2, 3) to (4, 3)")])
+def test_a_bad_state_stops_a_simulation_that_keeps_its_visits_and_can_go_on(
+    fault, message, tmp_path, cli, monkeypatch
+):
     study = new_study(tmp_path)
-    statespan(
-        "run", study.root, "--participant", "e1", "--agent", ECHO, env=os.environ | {"DISPLAY": display}
-    )
+    command = ["simulate", study.root, "--agent", f"{__name__}:Faulty", "--jobs", 1]
+    cli(*command)
+    before = {path: path.read_bytes() for path in study.root.rglob("sub-*.*")}
+    monkeypatch.setenv("STATE_FAULT", fault)
+    assert message in cli(*command, "--participants", 2, fails=True)
+    assert all(path.read_bytes() == content for path, content in before.items())
     assert_lined_up(study, n_runs=2)
+    monkeypatch.delenv("STATE_FAULT")
+    cli(*command, "--participants", 2)
+    assert_lined_up(study)
+
+
+def test_a_live_visit_that_a_bad_state_stopped_resumes_at_the_same_size(display, tmp_path, statespan):
+    study = new_study(tmp_path)
+
+    def run(fault, *options):
+        command = ["run", study.root, "--participant", "e1", "--agent", f"{__name__}:Faulty", *options]
+        environment = os.environ | {"DISPLAY": display, "STATE_FAULT": fault}
+        return statespan(*command, env=environment, fails=bool(fault))
+
+    assert "holds NaN" in run("nan").stderr
+    (first,) = study.root.rglob("*sitting*_states.npy")
+    before = first.read_bytes()
+    assert "from (2, 3) to (4, 3)" in run("wide", "--resume").stderr
+    run("", "--resume")
+    assert_lined_up(study, n_runs=2)
+    assert first.read_bytes() == before
     assert {run.states_path.parent.name for run in find_runs(study)} == {"eeg"}
+    assert bids_errors(study.root) == []
 
 
 @pytest.mark.parametrize(
