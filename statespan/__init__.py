@@ -1,6 +1,6 @@
 """StateSpan: how much of a working-memory state should survive into the next?"""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> object:
