@@ -78,19 +78,6 @@ def percent(episodes, rows, columns):
     return (100 * episodes.pivot_table("proof_valid_share", rows, columns)).round().to_string()
 
 
-def report_adaptive(quick):
-    episodes, _ = play("adaptive", "adaptive", quick)
-    episodes["policy"] = episodes.condition.where(
-        episodes.overlap.isna(), "fixed " + episodes.overlap.astype(str)
-    )
-    print(f"\nH4, the adaptive agent: proof-valid (%)\n{percent(episodes, 'regime', 'policy')}")
-    best = episodes.policy[episodes.best_fixed == 1].iloc[0]
-    for (regime, own), rival in product([*episodes.groupby("regime"), ("all", episodes)], (best, "yoked")):
-        report(
-            f"{regime}: commit less {rival}", difference(own, "proof_valid_share", "commit", rival, "policy")
-        )
-
-
 def report_controls(quick):
     costs = ["retrievals", "retrieved_tokens"]
     for name, measures in {
@@ -114,7 +101,6 @@ def main():
             print(f"\n{hypothesis}, {name}, {agent}")
             for label, by_seed in effects(*play(name, agent, quick)).items():
                 report(label, by_seed)
-    report_adaptive(quick)
     for name in ("horizon", "horizon-surface", "distractor"):
         episodes = pd.concat(play(name, agent, quick)[0] for agent in ("oracle", "reasoner", "random"))
         print(f"\n{name}: proof-valid (%)\n{percent(episodes, ['agent', 'regime'], 'overlap')}")
