@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from statespan.analysis.inference.contrasts import Contrast, contrast
-from statespan.analysis.inference.units import Undecidable
+from statespan.analysis.inference.units import Undecidable, varying
 from statespan.analysis.workspace.hypotheses.evidence import Gate, Shortcut, Verdict, is_reliably_positive
 from statespan.analysis.workspace.hypotheses.foresight import foresight
 from statespan.analysis.workspace.hypotheses.judging import verdict_on
@@ -47,7 +47,7 @@ def gated(hypothesis: str, verdict: Verdict, sample: Sample, shortcuts: Mapping[
     best = compared[0].agent if compared else None
     gate = Gate(not failures, failures, verdict.verdict, open_to, stick.measure, best, compared)
     if failures and verdict.verdict in DECIDED:
-        opening = f"{' '.join(failures)} Without that, it would be {verdict.verdict}:"
+        opening = f"{' '.join(failures)} Otherwise it would be {verdict.verdict}."
         return replace(
             verdict, verdict="inconclusive", reason=" ".join([opening, verdict.reason, *open_to]), gate=gate
         )
@@ -62,8 +62,8 @@ def _compare(hypothesis: str, sample: Sample, agent: str, played: Sample) -> Sho
     )
 
     def measured(scores: pd.Series) -> Contrast:
-        step = 1 / rows.queries.mean()
-        return contrast(rows.assign(score=scores), "score", stick.weights, sample.settings, step=step)
+        table, step = rows.assign(score=scores), 1 / rows.queries.mean()
+        return contrast(table, "score", stick.weights, sample.settings, varying(rows, stick.strata), step)
 
     earned = verdict_on(hypothesis, played)
     own, its, lead = map(measured, (rows.score, rows.score_agent, rows.score - rows.score_agent))

@@ -1,11 +1,11 @@
 """Which shortcut agents stand against each hypothesis, and on what measure a group is set beside them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from statespan.analysis.workspace.hypotheses.joint_selection import by_cues_removed, count_candidates
+from statespan.analysis.workspace.hypotheses.joint_selection import CUES, by_cues_removed, count_candidates
 from statespan.analysis.workspace.hypotheses.relational_core import deciding_pairs
 from statespan.analysis.workspace.samples import Sample, without_influx
 from statespan.protocols.workspace.schema import WorkspaceProtocol
@@ -31,6 +31,7 @@ class Yardstick:
     measure: str
     scored: Callable[[Sample], pd.DataFrame]  # episodes with a `score` and a `condition`
     weights: Mapping[str, float]  # of the conditions' mean scores
+    strata: Sequence[str]
 
 
 def _curves(sample: Sample) -> pd.DataFrame:
@@ -58,7 +59,9 @@ def _updates(sample: Sample) -> pd.DataFrame:
     return intact.assign(condition="all", score=intact.hit - 1 / count_candidates(intact.family))
 
 
-_CURVES = Yardstick((CARD_SORTER,), "success over all overlaps, less guessing", _curves, {"all": 1})
+_CURVES = Yardstick(
+    (CARD_SORTER,), "success beyond guessing, over all overlaps", _curves, {"all": 1}, ["regime", "overlap"]
+)
 YARDSTICKS = {
     "H1": _CURVES,
     "H2": _CURVES,
@@ -67,21 +70,28 @@ YARDSTICKS = {
         "right answers, preserved less item-matched",
         _pairs,
         {"preserved": 1, "item-matched": -1},
+        ["matching"],
     ),
     "H4": Yardstick(
-        ("memoriser",), "success, commit less adaptive.best_fixed", _policies, {"commit": 1, "best fixed": -1}
+        ("memoriser",),
+        "success, commit less the planned fixed quota",
+        _policies,
+        {"commit": 1, "best fixed": -1},
+        ["regime"],
     ),
     "H5": Yardstick(
         (CARD_SORTER,),
         "right answers, noncritical less critical",
         _answers,
         {"noncritical": 1, "critical": -1},
+        ["lag"],
     ),
     "H6": Yardstick(
         ("spreader", "two-way-spreader", "nearest"),
-        "right updates with all cues, less guessing",
+        "right updates beyond guessing, with all cues",
         _updates,
         {"all": 1},
+        CUES,
     ),
 }
 

@@ -9,14 +9,13 @@ from statespan.analysis.report.parts import ReportPart, Section, Table
 from statespan.analysis.workspace.gating import Judged
 from statespan.analysis.workspace.hypotheses.evidence import format_points, group_label
 from statespan.analysis.workspace.hypotheses.foresight import foresight
+from statespan.analysis.workspace.hypotheses.gate import DECIDED
+from statespan.analysis.workspace.hypotheses.shortcuts import YARDSTICKS
 from statespan.analysis.workspace.hypotheses.wording import describe_gate
 from statespan.analysis.workspace.recall import too_lucky
 from statespan.analysis.workspace.samples import Sample
 
-BESIDE = (
-    "Each group beside the best shortcut agent, which played the same episodes and got the same test. "
-    "Scores are in percentage points"
-)
+BESIDE = "Each group beside the best shortcut agent, which played the same episodes and got the same test"
 DROPPED = (
     "Use of dropped cards. Blind guesses are choices among options that the held cards did not tell apart. The "
     "preference is for the critical one of two cards that nothing on view tied to the goal"
@@ -32,9 +31,10 @@ def describe_gates(judged: Judged, samples: Sequence[Sample]) -> ReportPart:
         report.extend(ReportPart({"recall": {sample.group: {sample.protocol: sample.recall}}}))
         report.warnings += _warnings(sample)
     beside = _beside_shortcuts(judged)
-    tables = [Table(BESIDE, beside)] * bool(len(beside)) + [Table(DROPPED, _recall(samples), folded=True)]
+    content: list[str | Table] = [Table(BESIDE, beside), _measures(beside)] if len(beside) else []
+    content.append(Table(DROPPED, _recall(samples), folded=True))
     synthetic = bool(len(beside)) or any(sample.synthetic for sample in samples)
-    report.sections.append(Section("Could a shortcut explain it?", "headline", tables, synthetic))
+    report.sections.append(Section("Could a shortcut explain it?", "headline", content, synthetic))
     report.methods.append(describe_gate())
     return report
 
@@ -57,16 +57,15 @@ def _warnings(sample: Sample) -> list[str]:
 def _beside_shortcuts(judged: Judged) -> pd.DataFrame:
     rows = [
         {
-            "hypothesis": name,
+            "claim": name,
             "group": group_label(group, judgement.synthetic),
             "protocol": verdict.protocol,
-            "measure": gate.measure,
-            "group's score": f"{100 * best.group_score:.1f}",
+            "gate": "failed" if gate.failures else "passed" if gate.ungated in DECIDED else None,
+            "score": f"{100 * best.group_score:.1f}",
             "best shortcut": best.agent,
             "its score": f"{100 * best.score:.1f}",
             "its verdict": best.verdict,
-            "group's lead": format_points(best.lead).replace(" points", ""),
-            "gate": "passed" if gate.passed else "failed",
+            "lead": format_points(best.lead).replace(" points", ""),
         }
         for group, judgements in judged.items()
         for name, judgement in judgements.items()
@@ -74,7 +73,12 @@ def _beside_shortcuts(judged: Judged) -> pd.DataFrame:
         if (gate := verdict.gate)
         for best in gate.shortcuts[:1]
     ]
-    return pd.DataFrame(sorted(rows, key=lambda row: str(row["hypothesis"])))
+    return pd.DataFrame(sorted(rows, key=lambda row: str(row["claim"])))
+
+
+def _measures(beside: pd.DataFrame) -> str:
+    scores = " ".join(f"{name}: {YARDSTICKS[name].measure}." for name in beside.claim.unique())
+    return f"The scores are in percentage points. {scores} A test that decided nothing has no gate to pass."
 
 
 def _recall(samples: Sequence[Sample]) -> pd.DataFrame:

@@ -37,8 +37,8 @@ def analyse_hypotheses(data: StudyData, replay: Replay) -> ReportPart:
     for group in groups:
         report.extend(_verdicts(group, judged[group], own[group], synthetic[group]))
     report.findings.sort(key=lambda finding: finding.topic)
-    report.extend(_diagnoses(judged, samples, synthetic))
     report.extend(describe_gates(judged, samples))
+    report.extend(_diagnoses(judged, samples, synthetic))
     report.extend(describe_accounts(samples, judged, synthetic))
     deciding = {each.verdict.protocol for judgements in judged.values() for each in judgements.values()}
     for alike, fits in _fitted(samples, data):

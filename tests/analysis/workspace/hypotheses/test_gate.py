@@ -155,7 +155,7 @@ class TestGate:
         own = [s for s in sampling.gather_samples(data, agent_tables)[0] if s.group == "reasoner"]
         judged = gate_verdicts({"reasoner": judge_group(own)}, own, data, agent_tables)["reasoner"]
         assert [judged[name].verdict.verdict for name in ("H2", "H3")] == ["inconclusive"] * 2
-        assert judged["H2"].verdict.reason.startswith("A leak. Without that, it would be supported")
+        assert judged["H2"].verdict.reason.startswith("A leak. Otherwise it would be supported")
 
     def test_people_may_remember_unless_the_verdict_rests_on_it(self, samples):
         own = samples["reasoner", "twins"]
