@@ -143,9 +143,14 @@ OPENINGS = (
     Opening(
         ("H4",),
         lambda p: p.adaptive and not p.adaptive.always_ask,
-        "only `commit` asks for a quota, so a player can tell the conditions apart and rank better in one, as "
-        "`coaster` does",
+        "only `commit` asks for a quota, so a player can tell the conditions apart and rank better in one",
         "adaptive.always_ask = true",
+    ),
+    Opening(
+        ("H4",),
+        lambda p: p.adaptive and p.adaptive.always_ask,
+        "a player can notice that its quota is overridden and rank worse then, as `coaster` does. That raises the "
+        "estimate, but not the leads with a fixed ranker, which support also takes",
     ),
     Opening(
         ("H5",),
@@ -159,6 +164,12 @@ OPENINGS = (
         "one path leads from the goal to the right candidate, so spreading activation earns the synergy without "
         "combining cues, as `spreader` does",
         'synergy.items = ["meeting"]',
+    ),
+    Opening(
+        ("H6",),
+        lambda p: p.synergy and MEETING in p.synergy.items,
+        "a player who counts the routes from a candidate to one option, and adds the paths that go out by one "
+        "branch and back by the other, passes without finding the proof",
     ),
 )
 
