@@ -13,6 +13,7 @@ from statespan.analysis.scene.behaviour_contrasts import scene_contrasts
 from statespan.analysis.workspace.models.optimum import centroid
 from statespan.cli.playing import agent_episodes, agent_tables
 from statespan.protocols.catalogue import read_protocol
+from tests.workspace import protocol as changed_protocol
 
 NOTHING = pd.DataFrame()
 
@@ -35,7 +36,13 @@ def detections(population, size, trials, studies):
 
 @pytest.mark.parametrize(
     ("name", "hypotheses"),
-    [("horizon", ["H1"]), ("horizon-surface", ["H1", "H2"]), ("workspace", ["H2"]), ("interruption", [])],
+    [
+        ("horizon", ["H1"]),
+        ("horizon-surface", ["H1", "H2"]),
+        ("workspace", ["H2"]),
+        ("volatility", ["H2"]),
+        ("interruption", []),
+    ],
 )
 def test_a_protocol_is_planned_for_what_it_tests(name, hypotheses):
     assert hypotheses_of(read_protocol(name)) == hypotheses
@@ -53,13 +60,38 @@ def test_a_hypothesis_whose_control_is_not_played_is_not_planned_for(name, witho
     )
 
 
-@pytest.mark.parametrize("name", ["workspace", "synergy-people", "adaptive-people"])
+@pytest.mark.parametrize("name", ["workspace", "volatility-people", "synergy-people", "adaptive-people"])
 def test_simulated_people_meet_the_cells_of_the_real_schedule(name):
     protocol, design = read_protocol(name), target_of(name, "human").model.design
     played = agent_episodes(protocol, "random", 2)
-    real = read_cells(protocol).coded(played).assign(seed=played.seed - protocol.design.first_seed)
+    real = read_cells(protocol).coded(played).join(played.seed)
     rows = design.rows(3, protocol.design.seeds, None).query("player == 2")
-    assert sorted(zip(rows.seed, rows.cell, strict=True)) == sorted(zip(real.seed, real.cell, strict=True))
+    met = [sorted(zip(own.seed - own.seed.min(), own.cell, strict=True)) for own in (rows, real)]
+    assert met[0] == met[1]
+
+
+def test_with_fresh_worlds_one_seed_a_person_is_enough_and_only_deciding_regimes_count():
+    target = target_of("adaptive-people", "human")
+    assert list(target.model.design.cells.strata) == ["sensed"]
+    assert (target.trials[0], target.ceiling) == (1, 1) and "design.seeds" not in "".join(target.notes)
+    assert [detections(target.model.with_effect(effect), 30, 1, 2) for effect in (0.4, 0)] == [2, 0]
+
+
+def test_where_there_are_role_twins_the_other_pairs_are_not_planned_on():
+    both = changed_protocol("relational-core", relational_core={"matching": ["age", "roles"]})
+    assert list(read_cells(both).strata) == ["roles 0.7500"]
+
+
+def test_a_pilot_that_counting_routes_explains_gives_no_size():
+    protocol = read_protocol("synergy")
+    episodes, steps = agent_tables(resized(protocol, seeds=5), "reasoner", 1)
+    lost = (episodes.condition == "doubled") & (episodes.cue_b == 0)
+    counting = episodes.assign(chosen=episodes.chosen.mask(lost, (episodes.target + 1) % 3))
+    targets = [
+        workspace_target("H6", "", protocol, Pilot("reasoner", own, steps), 1, few_seeds)
+        for own in (episodes, counting)
+    ]
+    assert [scenarios(target, None)[-1].basis for target in targets] == ["safeguard", "no_effect"]
 
 
 @pytest.mark.slow
@@ -68,6 +100,7 @@ def test_simulated_people_meet_the_cells_of_the_real_schedule(name):
     [
         ("horizon", 0.5),
         ("workspace-pilot", 0.5),
+        ("volatility", 0.25),
         ("relational-core", 0.4),
         ("adaptive", 0.4),
         ("ablation", 0.4),
@@ -126,7 +159,7 @@ def test_no_number_of_people_makes_up_for_too_few_seeds():
 def test_a_pilot_that_lacks_a_condition_is_not_used():
     protocol = read_protocol("relational-core")
     episodes, steps = agent_tables(resized(protocol, seeds=5), "reasoner", 1)
-    pilot = Pilot("reasoner", episodes[episodes.matching != "age"], steps)
+    pilot = Pilot("reasoner", episodes[episodes.condition != "preserved"], steps)
     target = workspace_target("H3", "", protocol, pilot, 1, few_seeds)
     assert not target.pilot
     assert "lacks" in target.notes[0]

@@ -4,12 +4,12 @@
 """
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 import pandas as pd
 
-from statespan.analysis.workspace.hypotheses.joint_selection import ADDITIVE_CEILINGS
+from statespan.analysis.workspace.hypotheses.joint_selection import ADDITIVE_CEILINGS, ROUTE_CEILING
 from statespan.analysis.workspace.models.optimum import centroid
 
 ASSUMED_ACCURACY = 0.6
@@ -129,6 +129,7 @@ class Shift:
 class Joint:
     """H6: right choices with all three cues, beyond what a sum of cues can reach."""
 
+    DOUBLED: ClassVar = -1  # stands in `removed` for the items that counting routes gets wrong
     removed: np.ndarray  # the number of cues, in each cell
     candidates: int = 2
 
@@ -138,6 +139,8 @@ class Joint:
         parts = {"the effect": float(means[0] - ADDITIVE_CEILINGS[self.candidates])}
         if {1, 2} <= set(means.index):
             parts["a cue-by-context interaction"] = float(means[0] - 2 * means[1] + means[2])
+        if self.DOUBLED in means.index:
+            parts["a lead over counting routes"] = float(means[self.DOUBLED] - ROUTE_CEILING)
         return parts
 
     def assumed(self) -> np.ndarray:
@@ -145,5 +148,10 @@ class Joint:
         return np.full(len(self.removed), 1 / self.candidates)
 
     def with_effect(self, accuracy: np.ndarray, effect: float) -> np.ndarray:
-        """Raise the cells that have all cues above the additive ceiling."""
-        return np.where(self.removed == 0, min(1, ADDITIVE_CEILINGS[self.candidates] + effect), accuracy)
+        """Raise the cells with all cues above the additive ceiling, and doubled ones as far through their room."""
+        ceiling = ADDITIVE_CEILINGS[self.candidates]
+        doubled = ROUTE_CEILING + (1 - ROUTE_CEILING) * effect / (1 - ceiling)
+        changed = np.select(
+            [self.removed == 0, self.removed == self.DOUBLED], [ceiling + effect, doubled], accuracy
+        )
+        return changed.clip(max=1)

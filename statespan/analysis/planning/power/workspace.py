@@ -8,6 +8,7 @@ import pandas as pd
 
 from statespan.analysis.inference.units import fewest_units, with_players
 from statespan.analysis.planning.power.answers import AnswerModel, fit_answers
+from statespan.analysis.planning.power.effects import Joint, Shape
 from statespan.analysis.planning.power.outcomes import Component
 from statespan.analysis.planning.power.safeguard import Estimate
 from statespan.analysis.planning.power.targets import FEWEST_IN_A_PILOT, Measure, Target
@@ -25,6 +26,7 @@ from statespan.analysis.planning.power.workspace_studies import (
     read_next_states,
 )
 from statespan.analysis.workspace.hypotheses.causal_inheritance import next_state_divergence
+from statespan.analysis.workspace.hypotheses.joint_selection import ADDITIVE_CEILINGS
 from statespan.analysis.workspace.hypotheses.wording import CLAIMS
 from statespan.protocols.base import Protocol
 from statespan.protocols.workspace.schema import WorkspaceProtocol
@@ -33,11 +35,6 @@ Simulator = Callable[[Protocol, str, int], pd.DataFrame]  # an agent's episodes,
 
 SHIFT = Measure("shift of the optimum, in units of overlap", assumed=0.25, largest=1)
 DIFFERENCE = Measure("difference in accuracy, as a share", assumed=0.1, largest=1)
-MEASURES = {
-    **dict.fromkeys(MODERATOR, SHIFT),
-    **dict.fromkeys(("H3", "H4", "H5"), DIFFERENCE),
-    "H6": Measure("share of right choices above what a sum of cues can reach", assumed=0.15, largest=0.25),
-}
 OF_SEEDS: list[Component] = [("seed",), ("seed", "stratum"), ("seed", "condition"), ("seed", "cell")]
 OF_PEOPLE: list[Component] = [("player",), ("player", "condition"), ("player", "stratum"), ("player", "cell")]
 ASSUMED_FOR_PEOPLE: dict[Component, float] = {
@@ -48,6 +45,9 @@ ASSUMED_FOR_PEOPLE: dict[Component, float] = {
 }
 REPEATED = ("seed", "cell")
 ASSUMED_FOR_AGENTS: dict[Component, float] = {("seed",): 0.1, ("seed", "condition"): 0.01, REPEATED: 0.4}
+NO_REPLAYS = (
+    "The replays with a fixed ranker are not simulated, so the lead is taken to come from the quotas' timing."
+)
 RANDOM_SEEDS = 150
 STUDIES = {"H1": 320, "H2": 400, "H3": 480, "H4": 160, "H5": 320, "H6": 240}  # by what a verdict costs
 
@@ -85,16 +85,16 @@ def workspace_target(
     shape = effect_shape(hypothesis, cells, random)
     assert shape
     queries = -(-protocol.world.transitions // protocol.adaptive.query_every) if protocol.adaptive else 1
-    samples = protocol.design.samples
+    samples, fresh = protocol.design.samples, bool(protocol.adaptive and protocol.adaptive.fresh_worlds)
     design = WorkspaceStudies(
-        hypothesis, cells, settings, pilot.people, samples, queries, family, random, ASSUMED_STATES
+        hypothesis, cells, settings, pilot.people, samples, queries, family, random, ASSUMED_STATES, fresh
     )
     n_outcomes = 2 if hypothesis in PAIRS and settings.outcome == "proof_valid" else 1
     chances = np.column_stack([shape.assumed()] * n_outcomes)
-    shares = ASSUMED_FOR_PEOPLE if pilot.people else ASSUMED_FOR_AGENTS
+    shares = _assumed_shares(pilot.people, fresh)
     model = AnswerModel(design, shape, chances, shares, queries, guessing=1 / protocol.world.options)
     fewest = fewest_units(settings.alpha / family)
-    trials, notes = _trials(protocol, pilot, fewest)
+    trials, notes = _trials(protocol, pilot, fewest, fresh)
     smallest = settings.smallest_shift if hypothesis in MODERATOR else settings.smallest_effect
     target = Target(
         name=hypothesis,
@@ -106,23 +106,44 @@ def workspace_target(
         alpha=settings.alpha / family,
         trial_unit="seeds a person" if pilot.people else "plays of each seed",
         trials=trials,
-        measure=MEASURES[hypothesis],
+        measure=_measure(hypothesis, shape),
         model=model,
         studies=STUDIES[hypothesis],
-        ceiling=None if pilot.people else 1,  # people are limited by the seeds that they share
+        ceiling=None if pilot.people and not fresh else 1,  # people are limited by the seeds that they share
         smallest=None if hypothesis == "H6" else smallest,
-        notes=notes,
+        notes=notes + (NO_REPLAYS,) * (hypothesis == "H4"),
     )
     return _with_pilot(target, model, design, pilot) if len(pilot.episodes) else target
 
 
+def _measure(hypothesis: str, shape: Shape) -> Measure:
+    if isinstance(shape, Joint):
+        room = round(1 - ADDITIVE_CEILINGS[shape.candidates], 2)
+        return Measure(
+            "share of right choices above what a sum of cues can reach", assumed=0.15, largest=room
+        )
+    return SHIFT if hypothesis in MODERATOR else DIFFERENCE
+
+
+def _assumed_shares(people: bool, fresh_worlds: bool) -> dict[Component, float]:
+    shares = ASSUMED_FOR_PEOPLE if people else ASSUMED_FOR_AGENTS
+    if not fresh_worlds:
+        return shares
+    # What a world adds to the noise then belongs to one episode, and no longer cancels between conditions.
+    of_players = {component: share for component, share in shares.items() if "seed" not in component}
+    return of_players | {("episode",): sum(shares.values()) - sum(of_players.values())}
+
+
 def _trials(
-    protocol: WorkspaceProtocol, pilot: Pilot, fewest: int
+    protocol: WorkspaceProtocol, pilot: Pilot, fewest: int, fresh_worlds: bool
 ) -> tuple[tuple[int, ...], tuple[str, ...]]:
     if not pilot.people:
         plays = pilot.episodes.participant_id.nunique() if len(pilot.episodes) else 1
         return ((plays, plays // 2, 2 * plays) if plays > 1 else (1, 2, 4)), ()
-    if (seeds := protocol.design.seeds) >= fewest:
+    seeds = protocol.design.seeds
+    if fresh_worlds:
+        return (seeds, seeds // 2 or 3, 2 * seeds), ()
+    if seeds >= fewest:
         return (seeds, max(seeds // 2, fewest) if seeds > fewest else 3 * seeds, 2 * seeds), ()
     note = (
         f"The claim must hold over seeds too. That takes {fewest} of them and the protocol has {seeds}, so no "
@@ -153,7 +174,7 @@ def _with_pilot(target: Target, model: AnswerModel, design: WorkspaceStudies, pi
     components = [*(OF_PEOPLE if pilot.people else []), *OF_SEEDS, ("episode",)]
     outcomes = _outcomes(design, episodes)[:, : model.chances.shape[1]]
     fitted, notes = fit_answers(model, rows, outcomes, components, list(units.values())), target.notes
-    if not pilot.people and not rows.duplicated(list(REPEATED)).any():
+    if not pilot.people and not design.fresh_worlds and not rows.duplicated(list(REPEATED)).any():
         # With one query an episode, a single play cannot tell what would recur from what would not.
         half = (1 - sum(fitted.shares.values())) / 2 * (model.queries == 1)
         fitted = replace(fitted, shares={**fitted.shares, REPEATED: fitted.shares.get(REPEATED, 0) + half})

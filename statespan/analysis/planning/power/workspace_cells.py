@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from statespan.analysis.planning.power.effects import Joint, Lead, Paired, Shape, Shift
+from statespan.analysis.workspace.ceiling import deciding_regimes
 from statespan.analysis.workspace.hypotheses.joint_selection import CUE_BY_CONTEXT, count_candidates
 from statespan.analysis.workspace.hypotheses.moving_optimum import PREDICTED_SIGN
+from statespan.analysis.workspace.hypotheses.relational_core import deciding_pairs
 from statespan.analysis.workspace.samples import without_influx
 from statespan.protocols.workspace.cells import families, recipes
 from statespan.protocols.workspace.schema import WorkspaceProtocol
@@ -63,13 +65,25 @@ def read_cells(protocol: WorkspaceProtocol) -> Cells:
         for participant in range(period)
         for showing in showings_of(one_period, participant)
     )
-    showings = without_influx(showings) if protocol.experiment == "overlap" else showings
+    showings = _deciding(protocol, showings)
     labels = [name for name in showings if name not in ("participant", "seed")]
     showings = showings.assign(kind=showings.groupby(labels, dropna=False).ngroup())
     kinds = showings.drop_duplicates("kind").sort_values("kind")[labels].reset_index(drop=True)
     rota = showings.sort_values(["participant", "seed", "kind"]).kind.to_numpy().reshape(period, period, -1)
     strata, conditions = (pd.Index(sorted(set(names))) for names in _names(kinds))
     return Cells(kinds, rota, strata, conditions)
+
+
+def _deciding(protocol: WorkspaceProtocol, showings: pd.DataFrame) -> pd.DataFrame:
+    """Leave out what is played but has no say in the verdict."""
+    match protocol.experiment:
+        case "overlap":
+            return without_influx(showings)
+        case "relational-core":
+            return deciding_pairs(showings)
+        case "adaptive":
+            return showings[showings.regime.isin(deciding_regimes(protocol))]
+    return showings
 
 
 def _overlap(protocol: WorkspaceProtocol, overlap: float | None) -> float:
@@ -91,7 +105,8 @@ def _names(episodes: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
             )
         case "synergy":
             items = episodes.condition.replace(DOUBLED, MEETING)  # which have no removals of their own
-            return items, episodes.removed.replace("none", "").str.len().astype(str)
+            removed = episodes.removed.replace("none", "").str.len()
+            return items, removed.mask(episodes.condition == DOUBLED, Joint.DOUBLED).astype(str)
     return episodes.regime, overlap
 
 

@@ -33,6 +33,7 @@ class WorkspaceStudies:
     family: int
     random: np.ndarray  # each cell's accuracy with random ranking, for H1 and H2
     next_states: np.ndarray  # (branch points, branches, samples) of held facts, for H5
+    fresh_worlds: bool = False  # no two episodes have one world, and no two players one seed
     swapped: float = 0  # share of branch points whose two ablations trade next states
 
     @cached_property
@@ -47,7 +48,7 @@ class WorkspaceStudies:
         kind = self.cells.rota[player % period, seed % period, place]
         known = {
             "player": player,
-            "seed": seed,
+            "seed": seed + n_seeds * player * self.fresh_worlds,
             "sample": sample,
             "kind": kind,
             "episode": np.arange(len(kind)),
