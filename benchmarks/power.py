@@ -148,7 +148,7 @@ def agent(scale, folder):
     protocol = resized(
         read_protocol("workspace"), twins="all", relabel=False, runs=1, regimes=("stable", "volatile")
     )
-    n_pilot = n_pool = max(round(1000 * scale), 60)
+    n_pilot = n_pool = max(round(3000 * scale), 60)  # with 1,000, their luck alone moves a gap by 3 points
     pilot = played(resized(protocol, seeds=n_pilot, first_seed=110_000), 1, SIGMA, "noisy")
     curve = predicted(h2_target(protocol, "noisy", pilot), scale)
     others = resized(protocol, seeds=n_pool, first_seed=210_000)

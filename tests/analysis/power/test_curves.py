@@ -33,6 +33,16 @@ def test_the_curve_is_that_of_the_t_test():
     assert size == pytest.approx(36, abs=5)
 
 
+@pytest.mark.parametrize(("untied", "d"), [(0.9, 1.1), (0.85, 1), (0.9, 0.9)])
+def test_the_curve_follows_a_sign_test_whose_power_starts_abruptly(untied, d):
+    sizes = np.array([6, 7, 8, 9, 10, 12, 14, 16, 20])
+    # Six units must be untied, and a z test must pass too. A z test's curve alone is 8 to 12 points off.
+    exact = stats.binom.sf(5, sizes, untied) * stats.norm.cdf(d * np.sqrt(sizes) - 1.96)
+    detected = np.arange(0.5, 200) < 200 * exact[:, None]
+    curve = Curve(6, 60, 1).extended(np.repeat(sizes, 200), detected.ravel())
+    assert [curve.at(size)[0] for size in sizes] == pytest.approx(exact, abs=0.035)
+
+
 @pytest.mark.parametrize("claimed", [None, 1])
 def test_a_curve_that_levels_off_names_no_size_whatever_was_expected(claimed):
     curve = curve_of(TTest(1, ceiling=0.75), ceiling=claimed)

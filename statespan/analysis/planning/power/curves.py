@@ -1,9 +1,10 @@
 """A smooth power curve through simulated studies of many sizes, with its Monte Carlo uncertainty.
 
-power(n) = ceiling × Φ(steepness × (√((n − spent) / halfway) − 1)), which with none spent is exact for a z test.
-A test on signs spends its first few units on reaching its level at all, so its power starts abruptly and ends
-slowly. The ceiling is for what more people cannot mend: too few shared seeds, or a control that fires by chance.
-The four parameters have a posterior on a grid, which also says at which sizes further studies teach most.
+power(n) = ceiling × Φ(steepness × (√(n / halfway) − 1)) is exact for a z test. A test on signs spends its first
+few units on reaching its level at all, so its power starts abruptly and ends slowly. Further candidates therefore
+have ½ log((n − spent) / halfway) in the bracket. The ceiling is for what more people cannot mend: too few shared
+seeds, or a control that fires by chance. The parameters have a posterior on a grid, which also says at which
+sizes further studies teach most.
 """
 
 from dataclasses import dataclass, field, replace
@@ -46,11 +47,14 @@ class Curve:
         """Return each candidate's ceiling, spent, steepness and halfway, (4, candidates), and its log prior."""
         ceilings, odds = np.append(self.ceiling or 1, CEILINGS), np.ones(len(CEILINGS) + 1)
         odds[0] = FOR_KNOWN_CEILING if self.ceiling else FOR_NO_CEILING
-        spent = np.array([0, self.fewest - 1, self.fewest - 0.25])
+        spent = np.array([0, self.fewest - 2, self.fewest - 1])
         halfways = np.geomspace(self.fewest / 8, self.largest * 8, N_HALFWAYS)
         candidates = np.reshape(np.meshgrid(ceilings, spent, STEEPNESSES, halfways, indexing="ij"), (4, -1))
-        steepness_prior = -0.5 * (np.log(candidates[2] / USUAL_STEEPNESS) / 0.6) ** 2
-        return candidates, np.repeat(np.log(odds), candidates.shape[1] // len(odds)) + steepness_prior
+        log = np.repeat(np.log(odds), candidates.shape[1] // len(odds))
+        log -= 0.5 * (np.log(candidates[2] / USUAL_STEEPNESS) / 0.6) ** 2
+        # Where power comes only with many more units than the fewest, a test on signs is like a z test.
+        possible = (candidates[1] == 0) | (candidates[3] <= self.fewest)
+        return candidates[:, possible], log[possible]
 
     def _plausible(self, quantiles: np.ndarray) -> np.ndarray:
         """Return the curves at these places of the posterior, (quantiles, sizes of the grid)."""
@@ -87,5 +91,6 @@ class Curve:
 
 def _power(candidates: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     ceiling, spent, steepness, halfway = candidates
-    rise = ndtr(steepness * (np.sqrt((sizes - spent) / halfway) - 1))
+    root = np.sqrt((sizes - spent) / halfway)
+    rise = ndtr(steepness * np.where(spent > 0, np.log(root), root - 1))
     return np.asarray((ceiling * rise).clip(1e-4, 1 - 1e-4))
