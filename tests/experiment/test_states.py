@@ -159,13 +159,13 @@ def test_states_follow_a_rename_an_export_and_a_withdrawal(study, tmp_path, cli)
     assert len(list(study.root.rglob("*.npy"))) == 3
 
 
-def test_storing_again_mends_a_lost_file_and_keeps_one_whose_original_is_gone(study):
+def test_storing_again_mends_a_lost_file_and_keeps_one_whose_original_is_gone(study, cli):
     run = find_runs(study)[0]
     journal, before = read_journal(run.journal_path), run.states_path.read_bytes()
     run.states_path.write_bytes(before[:-4])
     with pytest.raises(StateSpanError, match="cut short"):
         run.read_states()
-    store_visit(study, journal)
+    cli("import", study.root, "--participant", run.visit.participant)
     (original,) = study.states_paths(run.visit)
     original.unlink()
     assert not store_visit(study, journal)["changed"] and run.states_path.read_bytes() == before

@@ -218,3 +218,12 @@ def test_an_altered_state_is_read_with_the_intact_filters():
 def test_states_that_allow_no_test_are_named(change, message):
     with pytest.raises(StateSpanError, match=message):
         analyse_states(*change(*played("Binder", 0)), protocol())
+
+
+def test_reinstatement_is_withheld_where_no_scene_retains_two_bindings():
+    single = protocol().design.model_copy(update={"cells": ((0.75, 0.25),), "repeats": 8})
+    sparse = protocol().model_copy(update={"design": single})
+    task = make_task(sparse, 0)
+    visit = play_with_states(task, task.agent(AgentChoice("tests.state_agents:Binder")))
+    verdict = reach_verdicts({"one": [analyse_states(*visit, sparse).result]}, sparse.analysis)["relational"]
+    assert verdict.verdict == "withheld" and "No transition sets retained" in verdict.reason

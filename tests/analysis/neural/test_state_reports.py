@@ -1,7 +1,10 @@
 """What `analyze` makes of a study whose agents expose states."""
 
 import json
+import re
 import shutil
+import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -85,3 +88,20 @@ def test_states_are_never_pooled_with_a_recording(study, cli):
     results = analysed(study, cli)
     assert [each["id"] for each in results["neural"]["item"]["participants"]] == ["sub-reasoner001"]
     assert results["neural_by_agent"][LAYERS]["item"]["n_participants"] == 6
+
+
+def test_the_manuals_example_does_what_it_says(cli, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[3] / "docs" / "states.md").read_text(encoding="utf-8")
+    agent, reading = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    Path("recaller.py").write_text(agent, encoding="utf-8")
+    Path("scene-places.toml").write_text(SMALL, encoding="utf-8")
+    cli("init", "study", "--protocol", "scene-places.toml")
+    cli("simulate", "study", "--agent", "recaller:Recaller", "--participants", 6, "--jobs", 1)
+    verdicts = analysed(Study.open(Path("study")), cli)["neural"]
+    assert "is in layer 0." in verdicts["item"]["reason"]
+    assert "is in layer 1." in verdicts["relational"]["reason"]
+    exec(reading, found := {})
+    flashes = found["events"].query("trial_type == 'flash'")
+    assert found["at_flashes"][:, 1].argmax(axis=1).tolist() == flashes.key.tolist()
