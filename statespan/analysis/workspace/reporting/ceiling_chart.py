@@ -38,7 +38,7 @@ def ceiling_chart(samples: Sequence[Sample], name: str) -> Chart:
             drawn = panel.axhline(100 * line.accuracy, color=colour, linestyle=style, linewidth=1.2)
             legend[f"{line.condition},\n{FIXED_RANKER}"] = drawn
         kind = ("with a cue" if regime.cued else "no cue") + ("" if regime.room else ", no room")
-        panel.set(title=f"{regime.regime} ({kind})", ylim=(-3, 103), xlim=(-0.5, len(conditions) - 0.5))
+        panel.set(title=f"{regime.regime}\n({kind})", ylim=(-3, 103), xlim=(-0.5, len(conditions) - 0.5))
         panel.set_xticks(range(len(conditions)), conditions, rotation=45, ha="right", rotation_mode="anchor")
     figure.supxlabel("Policy", size="medium")
     figure.supylabel(f"{outcome_name(settings).capitalize()} (%)", size="medium")

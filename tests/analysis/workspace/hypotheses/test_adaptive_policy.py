@@ -1,5 +1,7 @@
 """H4 on played episodes, with players who time their quotas and players who only seem to. Development seeds only."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -160,3 +162,21 @@ def test_the_ceiling_has_no_foresight():
 def test_the_fixed_ranker_loses_a_chain_until_it_is_replaced_from_the_gap():
     course = Course((3, 3), 8, replaced=((1, 0), (0, 1), (0, 2)), asked=(0, 1, 1))
     assert [score_fixed(course, keep) for keep in (2, 3, 4, 5, 7)] == [1 / 3, 1 / 3, 2 / 3, 1, 2 / 3]
+
+
+@pytest.mark.slow
+def test_the_report_draws_the_ceiling_and_quotes_the_means_of_its_chart(tmp_path, cli):
+    study = tmp_path / "study"
+    cli("init", study, "--protocol", "adaptive-people")
+    cli("simulate", study, "--agent", "controller", "--participants", 8)
+    cli("analyze", study)
+    out = study / "derivatives" / "statespan"
+    results = json.loads((out / "results.json").read_text(encoding="utf-8"))
+    by_cue = results["hypotheses"]["controller"]["H4"]["details"]["by_cue"]
+    (table,) = (out / "figures").glob("ceiling-*.tsv")
+    drawn = pd.read_csv(table, sep="\t").set_index(["regime", "condition"]).accuracy
+    for regime in ("sensed", "cued"):
+        leads, means = by_cue[regime], drawn[regime]
+        quoted = leads["commit_score"], leads["rival_score"], leads["ceiling"]["estimate"]
+        shown = means["commit"], means["fixed 0.5"], means["ceiling"] - means["best fixed"]
+        assert quoted == pytest.approx(shown, abs=1e-5)
