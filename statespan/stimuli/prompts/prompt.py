@@ -59,7 +59,9 @@ class Prompt:
             first, *rest = self.user.split(f"\n{HERE}")
             content = parts = [dict[str, object](type="text", text=first)]
             for picture, text in zip(self.pictures, rest, strict=True):
-                parts += [part_for(picture), *[{"type": "text", "text": text}] * bool(text)]
+                parts.append(part_for(picture))
+                if text:
+                    parts.append({"type": "text", "text": text})
         return [{"role": "system", "content": self.instructions}, {"role": "user", "content": content}]
 
 

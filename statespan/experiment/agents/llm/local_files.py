@@ -6,13 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from statespan.dataset.study.calls import printable
 from statespan.errors import StateSpanError
 from statespan.workers import require_memory
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 WEIGHTS = "model*.safetensors"
@@ -102,7 +104,7 @@ def load_model(name: str) -> LoadedModel:
     safely = {"trust_remote_code": False, "local_files_only": True}
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely)
-        network, loading = transformers.AutoModelForCausalLM.from_pretrained(
+        loaded = transformers.AutoModelForCausalLM.from_pretrained(
             folder,
             use_safetensors=True,
             dtype=torch.float32,
@@ -117,11 +119,13 @@ def load_model(name: str) -> LoadedModel:
             f"hf:{name} cannot be loaded ({cause}). StateSpan runs no code from a model, so it takes the causal "
             "language models that transformers itself knows. Serve another kind, and use llm:MODEL."
         ) from error
+    network, loading = cast("tuple[PreTrainedModel, dict[str, Iterable[str]]]", loaded)
     if missing := sorted(loading["missing_keys"]):  # they would be left random
         raise StateSpanError(
             f"hf:{name} lacks {len(missing)} weight(s), such as {missing[0]}. Copy it again."
         )
-    if tokenizer.decode(tokenizer.encode('{"a": 1}', add_special_tokens=False)).replace(" ", "") != '{"a":1}':
+    written = str(tokenizer.decode(tokenizer.encode('{"a": 1}', add_special_tokens=False)))
+    if written.replace(" ", "") != '{"a":1}':
         raise StateSpanError(
             f"hf:{name} has no tokenizer that can write JSON. Copy its tokenizer's files too."
         )
