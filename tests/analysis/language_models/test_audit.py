@@ -54,6 +54,10 @@ EXPERIMENTS = {
     "role-twins": OWN_REGIMES.replace("= 3", "= 1") + '[relational_core]\nmatching = ["roles"]',
     "meeting": OWN_REGIMES.replace("0.5", "0.917").replace("= 3", "= 1")
     + 'depth = 5\nblock = 3\n[harness]\ncapacity = 12\n[synergy]\nitems = ["meeting"]\nremovals = ["none"]',
+    "volatility": OWN_REGIMES
+    + "depth = 2\nchains = 4\ndistractor_density = 0\nhidden_question = true\n[volatility]\nrevised = [1, 4]",
+    "forecasts": WORKSPACE.replace("hybrid", "cued")
+    + 'hidden_question = true\n[adaptive]\nfixed = "best"\nfresh_worlds = true\nalways_ask = true',
 }
 DISGUISED = {"relabel_entities": True, "rename_predicates": True}
 
