@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
+from statespan.analysis.cache import file_hash
 from statespan.analysis.data import StudyData
 from statespan.analysis.leaks import Problem, conversations
 from statespan.analysis.pictures_sent import unreadable_parts
@@ -108,12 +110,17 @@ def failed_audits(data: StudyData) -> dict[str, str]:
 
 
 def _audit_visit(study: Study, path: Path) -> VisitAudit:
-    journal = read_journal(path)
-    header = journal.header
+    header = read_header(path)
     visit = Visit(header.participant, header.protocol, header.session)
-    return VisitAudit(
-        visit, header.agent, *audit_calls(journal, list(used_calls(study.call_log_path(visit))))
-    )
+    log = study.call_log_path(visit)
+    content = tuple(file_hash(file) for file in (path, log) if file.exists())
+    return VisitAudit(visit, header.agent, *_audit_files(path, log, content))
+
+
+@lru_cache(maxsize=1024)
+def _audit_files(journal: Path, log: Path, content: tuple[str, ...]) -> tuple[int, list[Problem]]:
+    """The report and the gate both ask. Files whose `content` has not changed are audited once."""
+    return audit_calls(read_journal(journal), list(used_calls(log)))
 
 
 def audit_calls(journal: Journal, calls: Sequence[Call]) -> tuple[int, list[Problem]]:

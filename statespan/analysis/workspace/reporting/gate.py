@@ -92,7 +92,9 @@ def _recall(samples: Sequence[Sample]) -> pd.DataFrame:
             "answers": format_p(recall.p_answers),
             "preference": None if recall.preference is None else f"{100 * recall.preference:+.0f}",
             "rankings": format_p(recall.p_rankings),
-            "remembers": recall.remembers,
+            "remembers": recall.remembers
+            if recall.guesses or recall.preference is not None
+            else "cannot say",
         }
         for sample in samples
         if (recall := sample.recall)

@@ -40,7 +40,7 @@ class WordMatcher(Ranker):
         super().__init__(rng, 0.0)
 
     def _matches(self, facts: Sequence[Fact], predicates: Sequence[str]) -> list[Fact]:
-        youngest_first = np.lexsort((self.rng.random(len(facts)), [-fact.time for fact in facts]))
+        youngest_first = np.lexsort((self.rng.random(len(facts)), -np.array([f.time for f in facts])))
         oldest = {facts[index].predicate: facts[index] for index in youngest_first}
         return [oldest[predicate] for predicate in predicates if predicate in oldest]
 
