@@ -33,7 +33,7 @@ class Played:
     @property
     def performance(self) -> Performance:
         """Its answers and its curves."""
-        return measured(stored_events(self.job.runs), self.result and self.result.description)
+        return measured(stored_events(self.job.runs), self.result.description if self.result else None)
 
 
 @dataclass(frozen=True)
