@@ -23,6 +23,7 @@ COMMON = "visit.toml"
 CONTROLS = ("next", "back", "pause", "abort", "confirm")
 CURSOR = ("move_left", "move_right", "select")
 LONGEST_TEXT = 5000
+UNMARKED_IN_OLD_COPIES = {"gratings", "chains", "sometimes-ask"}  # 0.1.0 explains these without `only`
 MOST_NAMED = 8  # characters or fonts in one message
 
 
@@ -54,16 +55,20 @@ class Wording(Settings):
     _buttons: dict[str, str] = PrivateAttr({})
     _typeface: Typeface = PrivateAttr(Typeface())
     _warnings: list[str] = PrivateAttr([])
+    _unexplained: set[str | None] = PrivateAttr(set())  # topics that only the built-in pages have
 
     @property
     def typeface(self) -> Typeface:
         """How these texts are set."""
         return self._typeface
 
-    @property
-    def warnings(self) -> list[str]:
-        """What a participant would read that was probably not meant."""
-        return self._warnings
+    def warnings(self, topics: Iterable[str] = ()) -> list[str]:
+        """Return what a participant would read that was probably not meant, or not be told of these topics."""
+        return self._warnings + [
+            f'The study\'s instructions have no page with only = "{topic}", so this part of the protocol may go '
+            "unexplained. Copy that page from a new study's code/instructions."
+            for topic in sorted(self._unexplained.intersection(topics), key=str)
+        ]
 
     def say(self, name: str, **values: object) -> str:
         """Return the text of this name, with its $values and the names of buttons filled in."""
@@ -96,6 +101,8 @@ def read_wording(task: str, folder: Path | None = None, keys: Keys | None = None
     wording._buttons = {role: keys.name(key) for role, key in roles.items()}
     wording._typeface = _typeface(files)
     wording._warnings = list(_doubts(wording, built_in[0].texts | built_in[1].texts))
+    explained = UNMARKED_IN_OLD_COPIES | {page.only for page in wording.pages}
+    wording._unexplained = {page.only for file in built_in for page in file.pages} - explained
     named = [called(key) for key in (*keys.options, *roles.values()) for called in (keys.name, keys.label)]
     sources = {str(path): "".join(_all_texts(file)) for path, file in files.items()}
     _refuse_boxes(wording.typeface, sources | {"The rig's [keys]": "".join(named)})

@@ -20,7 +20,7 @@ from statespan.protocols.workspace.columns import COLUMNS
 from statespan.protocols.workspace.schema import WorkspaceProtocol
 from statespan.stimuli.wording import INSTRUCTIONS
 from statespan.stimuli.workspace.schedule import Episode, make_schedule, practice_episode
-from statespan.stimuli.workspace.topics import quota_topics
+from statespan.stimuli.workspace.topics import page_topics
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -115,7 +115,7 @@ class WorkspaceTask(Task[WorkspaceProtocol, Episode, Responder]):
 
     def topics(self) -> set[str]:
         """Return the protocol's experiment, how quotas are asked for, and whether answers get feedback."""
-        return {self.protocol.experiment, *quota_topics(self.protocol)}
+        return {self.protocol.experiment, *page_topics(self.protocol)}
 
     def predict(self, events: DataFrame, within: Ranges | None) -> Predictions:
         """Return each agent's chance of a person's choices of cards."""

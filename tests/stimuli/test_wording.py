@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -50,7 +52,7 @@ def test_instructions_name_the_buttons_that_the_rig_has_and_no_others(task):
     assert desk.say("continue") == "Press SPACE to continue"
     assert "$" not in pages(desk) and "Move the" not in pages(desk) and "press ESCAPE" in pages(desk)
     assert "epilepsy" in box.pages[0].text and len(box.pages) == len(desk.pages)
-    assert box.warnings == desk.warnings == []
+    assert box.warnings() == desk.warnings() == []
 
 
 def test_a_name_is_filled_in_once():
@@ -60,12 +62,27 @@ def test_a_name_is_filled_in_once():
 
 @pytest.mark.parametrize("task", ["scene", "workspace"])
 def test_the_files_of_0_1_0_take_the_names_too(task):
-    assert read_wording(task, RELEASED).warnings == []
+    assert read_wording(task, RELEASED).warnings() == []
     wording = read_wording(task, RELEASED, Keys(**BOX, names=COLOURS))
     assert (
         wording.say("continue_or_back") == "Press the red button to continue, or the blue button to go back"
     )
-    assert ["no page of the instructions names" in warning for warning in wording.warnings] == [True]
+    assert ["no page of the instructions names" in warning for warning in wording.warnings()] == [True]
+
+
+@pytest.mark.parametrize(
+    ("protocol", "lacking"),
+    [("scene-lure", []), ("workspace", []), ("adaptive-people", ["always-ask", "cue", "feedback"])],
+)
+def test_check_names_the_pages_that_an_older_copy_lacks(tmp_path, cli, protocol, lacking):
+    def named():
+        (report,) = json.loads(cli("check", tmp_path, "--json"))["protocols"]
+        return re.findall('no page with only = "(.*?)"', " ".join(report["warnings"]))
+
+    cli("init", tmp_path, "--protocol", protocol)
+    assert named() == []
+    shutil.copytree(RELEASED, tmp_path / "code/instructions", dirs_exist_ok=True)
+    assert named() == lacking
 
 
 def test_check_names_what_the_font_lacks_and_a_font_that_has_it(tmp_path, cli):

@@ -53,7 +53,7 @@ def command(
         audit, flashes = task.audit(), audit_flashes(task)
         audit.facts.update(flashes.facts)
         audit.lines.extend(flashes.lines)
-        audit.warnings.extend([*flashes.warnings, *wording.warnings])
+        audit.warnings.extend([*flashes.warnings, *wording.warnings(task.topics())])
         drawn = {}
         if preview or out or episode is not None:
             from statespan.experiment.preview import write_preview

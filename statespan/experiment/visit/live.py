@@ -146,7 +146,7 @@ class LiveVisit:
 
     def _play(self, task: PlayableTask, header: Header, resume: bool) -> None:
         wording = read_wording(task.protocol.task, self.study.instructions, self.rig.keys)
-        for warning in wording.warnings:
+        for warning in wording.warnings(task.topics()):
             self.report(f"WARNING: {warning}")
         most, keys = max((len(question.choices) for question in wording.debrief), default=0), self.rig.keys
         if self.agent is None and keys.cursor is None and len(keys.options) < most:

@@ -5,7 +5,7 @@ from statespan.protocols.workspace.schema import WorkspaceProtocol
 from statespan.protocols.workspace.structures import converges, has_twins
 
 
-def quota_topics(protocol: WorkspaceProtocol) -> set[str]:
+def page_topics(protocol: WorkspaceProtocol) -> set[str]:
     """Return the topics on the shape of a proof, on feedback, on being asked for a quota, and on the cue."""
     topics = {"feedback"} if protocol.feedback.after_answers else set()
     topics.add("branches" if converges(protocol) else "chains")
