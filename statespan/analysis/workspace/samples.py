@@ -161,6 +161,8 @@ def gather_samples(data: StudyData, replay: Replay) -> tuple[list[Sample], list[
     references, samples = _references(data, selected, replay), []
     for sample in selected:
         own = [choices[visit] for visit in sample.headers]
+        if sample.group == "oracle":  # it is told which cards are critical, so its rankings show no memory
+            own = [each._replace(loose=each.loose[:0]) for each in own]
         recall, unsound = weigh_recall(own), audits.get(sample.group, "")
         if recall.remembers and any(header.agent != "human" for header in sample.headers.values()):
             unsound = f"{unsound} This agent draws on cards that it has dropped. {recall}".lstrip()

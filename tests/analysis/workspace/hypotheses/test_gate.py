@@ -178,6 +178,17 @@ class TestGate:
 
 
 @pytest.mark.slow
+def test_what_the_oracle_is_told_is_no_hoard(tmp_path, cli):
+    study = Study.create(tmp_path / "study", ["volatility"])
+    path = study.protocol_paths()["volatility"]
+    path.write_text(path.read_text(encoding="utf-8").replace("seeds = 40", "seeds = 12"), encoding="utf-8")
+    for agent in ("oracle", "hoarder:answers=0,ranks=1"):
+        cli("simulate", study.root, "--agent", agent)
+    found = sampling.gather_samples(load_study(study, Workers()), agent_tables)[0]
+    assert [sample.group for sample in found if sample.unsound] == ["hoarder:answers=0,ranks=1"]
+
+
+@pytest.mark.slow
 class TestAgreement:
     def test_a_curve_has_the_same_points_and_bars_in_both_its_charts(self, charts):
         described = charts["accuracy-curves"].query("measure == 'proof_valid'")
