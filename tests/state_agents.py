@@ -82,6 +82,16 @@ class Fading(Player):
         return np.concatenate([self.screen(), cued + one_hot()])
 
 
+class Distractible(Fading):
+    """Brings back a carrier's place in full, until a lure shows a place with that carrier."""
+
+    def take_in(self, view):
+        if self.flash and view.key is not None:
+            self.strength[view.carrier] = 1
+        elif self.lure and view.key is not None:
+            self.strength[view.carrier] = 0
+
+
 class Attentive(Binder):
     """Brings back the places of cued carriers twice as strongly as the others."""
 

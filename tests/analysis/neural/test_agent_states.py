@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from statespan.analysis.estimators.forward import unique_part
 from statespan.analysis.scene.neural.agent_states.participant import (
     analyse_states,
     flash_evidence,
@@ -125,6 +126,26 @@ def test_a_stronger_recall_of_cued_carriers_is_found_only_where_it_is(agent, exp
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("agent", "expected"), [("Distractible", "detected"), ("Binder", "not_detected")])
+def test_what_a_lure_takes_is_found_only_where_it_is(agent, expected):
+    name = "scene-places-lure"
+    assert verdicts([played(agent, seed, name) for seed in PEOPLE], name)["lure"].verdict == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("gain", "expected"), [(1, "detected"), (0, "not_detected")])
+def test_a_stronger_recall_in_one_context_is_found_only_where_it_is(gain, expected):
+    name = "scene-places-context"
+
+    def planted(seed):
+        events, states = played("Binder", seed, name)
+        return events, states * (1 + gain * (events.context == "stable").to_numpy()[:, None])
+
+    found = verdicts(map(planted, range(10)), name)  # two-sided and corrected, so 8 could not reach the level
+    assert found["context stable volatile"].verdict == expected
+
+
+@pytest.mark.slow
 def test_half_life_and_similarity_follow_what_the_state_holds():
     def found(visits):
         results = [analyse_states(*visit, protocol()) for visit in visits]
@@ -227,3 +248,19 @@ def test_reinstatement_is_withheld_where_no_scene_retains_two_bindings():
     visit = play_with_states(task, task.agent(AgentChoice("tests.state_agents:Binder")))
     verdict = reach_verdicts({"one": [analyse_states(*visit, sparse).result]}, sparse.analysis)["relational"]
     assert verdict.verdict == "withheld" and "No transition sets retained" in verdict.reason
+
+
+def test_similarity_stays_bounded_where_a_short_visit_can_estimate_only_one_axis_of_place():
+    cells = ((1, 0.5), (1, 1), (0.75, 0.5), (0.75, 0.75), (0.5, 0.5))
+    changes = {"runs": 3, "repeats": 1, "cells": cells, "mean_transitions": 2.5}
+    short = protocol().model_copy(update={"design": protocol().design.model_copy(update=changes)})
+    ranks = []
+    for seed in range(12):
+        task = make_task(short, seed)
+        visit = play_with_states(task, task.agent(AgentChoice("tests.state_agents:NoisyBinder")))
+        design = StateVisit.of(*visit, short).flash_design
+        ranks.append(
+            np.linalg.matrix_rank(unique_part(design.recalled_design.roles[0], design.controls), 1e-4)
+        )
+        assert analyse_states(*visit, short).similarity.value.abs().max() < 1000
+    assert 1 in ranks

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from statespan.analysis.estimators.forward import channels_last, project, unique_part
+from statespan.analysis.estimators.forward import NOT_ESTIMABLE, channels_last, project, unique_part
 from statespan.analysis.estimators.items import ItemDesign
 from statespan.analysis.inference.courses import TimeCourse
 from statespan.analysis.scene.neural.cleaned_visit import CleanVisit
@@ -154,7 +154,9 @@ def relational_similarity(found: Reinstatement) -> pd.DataFrame:
     """
     design, decoded = found.design, found.sensors.mean(axis=-1)
     recalled = design.recalled_design.roles[0]
-    own_share = recalled @ np.linalg.lstsq(unique_part(recalled, design.controls), decoded)[0]
+    # In a short visit the controls may explain one axis of place in full, and leave only rounding to divide by.
+    slopes = np.linalg.lstsq(unique_part(recalled, design.controls), decoded, rcond=NOT_ESTIMABLE**0.5)[0]
+    own_share = recalled @ slopes
     memory = own_share + unique_part(decoded - own_share, design.controls)
     table = pd.DataFrame(
         {
