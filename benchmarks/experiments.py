@@ -101,7 +101,7 @@ def main():
             print(f"\n{hypothesis}, {name}, {agent}")
             for label, by_seed in effects(*play(name, agent, quick)).items():
                 report(label, by_seed)
-    for name in ("horizon", "horizon-surface", "distractor"):
+    for name in ("horizon-surface", "distractor"):
         episodes = pd.concat(play(name, agent, quick)[0] for agent in ("oracle", "reasoner", "random"))
         print(f"\n{name}: proof-valid (%)\n{percent(episodes, ['agent', 'regime'], 'overlap')}")
     report_controls(quick)

@@ -52,8 +52,8 @@ def test_too_little_fails_by_fragmentation_and_too_much_by_perseveration():
     assert "answered wrongly from a stale one" in found.reason
 
 
-@pytest.mark.parametrize("agent", ["random", "recency", "perseverator"])
-def test_a_player_that_takes_in_no_revision_does_not_earn_it(agent):
+@pytest.mark.parametrize("agent", ["random", "recency", "card-sorter"])
+def test_a_player_that_follows_no_chain_does_not_earn_it(agent):
     assert judge("H2", played(agent), NO_STEPS, QUICK, {"random": played("random")}).verdict != "supported"
 
 
