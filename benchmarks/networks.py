@@ -43,17 +43,26 @@ def simulated(folder, agent, participants):
     print(f"\n== {agent}", flush=True)
     if not folder.exists():
         statespan("init", folder, "--protocol", "scene-places")
-    statespan("simulate", folder, "--agent", agent, "--participants", participants)
-    return Study.open(folder)
+    study = Study.open(folder)
+    if len(study.journal_paths()) < participants:
+        statespan("simulate", folder, "--agent", agent, "--participants", participants)
+    return study
 
 
-def retained_accuracy(study):
-    """Return each seed's share of right answers about a retained binding, in an episode or at its end."""
+def accuracies(study):
+    """Return each seed's share of right answers, to queries within an episode and at its end."""
     events = pd.concat(run.read_events().assign(seed=run.provenance.header.seed) for run in find_runs(study))
-    answers = events[(events.trial_type == "response") & (events.query_age > 0)]
-    scores = answers.groupby("seed").correct.mean()
-    print(f"Retained bindings: {percent(scores)}; {scores.min():.1%} to {scores.max():.1%} over participants")
+    answers = events[events.trial_type == "response"]
+    kinds = {"Retained bindings": answers[answers.query_age > 0], "All queries": answers}
+    scores = pd.DataFrame({kind: rows.groupby("seed").correct.mean() for kind, rows in kinds.items()})
+    for kind, each in scores.items():
+        print(f"{kind}: {percent(each)}; {each.min():.1%} to {each.max():.1%} over participants")
     return scores
+
+
+def print_gains(scores, rule):
+    for kind, gain in (scores - rule).items():
+        print(f"{kind}, less the rule agent's: {percent(gain)}, p = {sign_flip_p(gain.to_numpy()):.3f}")
 
 
 def percent(values):
@@ -72,11 +81,10 @@ def print_verdicts(study, agent):
 
 
 def measure(folder, participants, figure):
-    rule = retained_accuracy(simulated(folder / "item-only", "item-only", participants))
+    rule = accuracies(simulated(folder / "item-only", "item-only", participants))
     for name, agent in NETWORKS.items():
         study = simulated(folder / name, agent, participants)
-        gain = retained_accuracy(study) - rule
-        print(f"Above the rule agent item-only: {percent(gain)}, p = {sign_flip_p(gain.to_numpy()):.3f}")
+        print_gains(accuracies(study), rule)
         print_verdicts(study, agent)
         print(statespan("lesion", study.root))
         if figure and name == "default":
