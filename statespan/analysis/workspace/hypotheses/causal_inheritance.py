@@ -69,6 +69,20 @@ def _held_or_not(samples: list[set[str]], facts: list[str]) -> np.ndarray:
     return np.column_stack([share, 1 - share])
 
 
+def admission_divergence(sample: Sample) -> Contrast:
+    """Return the next state's extra divergence after a critical ablation, among the new cards alone.
+
+    A lost card frees a slot, and so changes which old cards anyone keeps. It changes which new ones are admitted
+    only if the held cards guide that choice.
+    """
+    steps = sample.steps
+    new = [
+        " ".join(str(held).split()[int(keep) :]) for held, keep in zip(steps.held, steps.keep, strict=True)
+    ]
+    divergences = next_state_divergence(sample.episodes, steps.assign(held=new))
+    return contrast(divergences, "divergence", DIVERGENCE, sample.settings, ["lag"], step=0)
+
+
 def inheritance(sample: Sample) -> Evidence:
     """Return the evidence that a critical ablation does more harm than a matched noncritical one."""
     episodes, settings = sample.episodes, sample.settings

@@ -11,7 +11,7 @@ from statespan.analysis.workspace.variants import VISIT
 
 def foresight(sample: Sample) -> str:
     """Return the evidence that the group foresaw what was to come, or "" if there is none."""
-    return _of_the_question(sample) or _of_the_blocks(sample)
+    return _of_the_question(sample) or _of_the_blocks(sample) or _of_a_known_world(sample)
 
 
 def _of_the_blocks(sample: Sample) -> str:
@@ -29,6 +29,30 @@ def _of_the_blocks(sample: Sample) -> str:
                 return (
                     f"The group seems to foresee the blocks. In {regime}, whose worlds come more than once, its "
                     f"quotas beat the best rule without foresight by {format_points(lead)}."
+                )
+    return ""
+
+
+def _of_a_known_world(sample: Sample) -> str:
+    """A better player than the oracle may exist, but it would be as good in a world that is new to it."""
+    if "oracle" not in sample.references:
+        return ""
+    oracle = sample.references["oracle"].groupby(CELL).proof_valid.mean().rename("oracle")
+    rows, settings = sample.episodes.join(oracle, on=CELL).sort_values("episode"), sample.settings
+    again = rows.duplicated([*VISIT, "seed", "regime"])
+    rows = rows.assign(condition="own", gain=rows.proof_valid - rows.oracle, again=again)
+    cells = rows.groupby(["regime", "overlap"])
+    strict = settings.model_copy(update={"alpha": settings.alpha / max(cells.ngroups, 1)})
+    for (regime, overlap), own in cells:
+        first, later = own[~own.again], own[own.again]
+        if not later.gain.mean() > max(2 * first.gain.mean(), settings.smallest_effect):
+            continue
+        with suppress(Undecidable):
+            if is_reliably_positive(lead := contrast(later, "gain", {"own": 1}, strict, step=0), strict):
+                return (
+                    f"The group seems to know worlds again. In {regime} at overlap {overlap:g} it beats the oracle "
+                    f"by {format_points(lead)} in worlds that it has played before, against "
+                    f"{100 * first.gain.mean():+.1f} in new ones."
                 )
     return ""
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from statespan.analysis.inference.contrasts import Contrast, contrast
 from statespan.analysis.inference.units import Undecidable, varying
+from statespan.analysis.workspace.hypotheses.causal_inheritance import admission_divergence
 from statespan.analysis.workspace.hypotheses.evidence import Gate, Shortcut, Verdict, is_reliably_positive
 from statespan.analysis.workspace.hypotheses.foresight import foresight
 from statespan.analysis.workspace.hypotheses.judging import verdict_on
@@ -42,6 +43,8 @@ def gated(hypothesis: str, verdict: Verdict, sample: Sample, shortcuts: Mapping[
     failures = [sample.unsound, foresight(sample), _remembered(hypothesis, verdict, sample)]
     if verdict.verdict == "supported" and compared and compared[0].explains:
         failures.append(_explained(compared[0], stick))
+    elif verdict.verdict == "supported" and hypothesis == "H5":
+        failures.append(_unguided(sample))
     failures = [failure for failure in failures if failure]
     open_to = list(open_shortcuts(hypothesis, sample.played)) if sample.played else []
     best = compared[0].agent if compared else None
@@ -89,6 +92,17 @@ def _explained(shortcut: Shortcut, stick: Yardstick) -> str:
     if shortcut.agent == CARD_SORTER:
         reason += " Nor does the group reliably prefer the links of the goal's chains to their lookalikes."
     return reason
+
+
+def _unguided(sample: Sample) -> str:
+    """Decoys come in longer runs than a goal's new links, so a block alone can tell a player what to admit."""
+    with suppress(Undecidable):
+        if is_reliably_positive(admission_divergence(sample), sample.settings):
+            return ""
+    return (
+        "A shortcut may explain it. A critical ablation does not reliably change which new cards are admitted, so "
+        "the next state may differ only because the lost card freed a slot."
+    )
 
 
 def _told_apart(verdict: Verdict, compared: Sequence[Shortcut]) -> str:

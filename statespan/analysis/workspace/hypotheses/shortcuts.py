@@ -122,6 +122,18 @@ OPENINGS = (
         "world.hidden_question = true",
     ),
     Opening(
+        ("H1", "H2"),
+        lambda p: True,
+        "the quota is on view, so a player who tries less hard at some quotas can move its optimum either way",
+    ),
+    Opening(
+        ("H1", "H2", "H4", "H5"),
+        lambda p: p.analysis.outcome == "correct",
+        "a memory of dropped cards raises the score, and is not flagged if it serves only where a held card sets "
+        "the answer apart",
+        'analysis.outcome = "proof_valid"',
+    ),
+    Opening(
         ("H3",),
         lambda p: p.relational_core and ROLES not in p.relational_core.matching,
         "the control workspace lacks the goal's predicates or ties them to other entities, so keeping cards by "
@@ -131,7 +143,8 @@ OPENINGS = (
     Opening(
         ("H3",),
         lambda p: p.relational_core and ROLES in p.relational_core.matching,
-        "a player who follows the cards from object to subject passes, even without reading their predicates",
+        "a player who matches names and reads the roles on any one turned card passes, even without reading the "
+        "predicates or following the proof",
     ),
     Opening(
         ("H4",),
@@ -153,6 +166,12 @@ OPENINGS = (
         "estimate, but not the leads with a fixed ranker, which support also takes",
     ),
     Opening(
+        ("H4",),
+        lambda p: p.adaptive,
+        "a player who only reacts to how many links it still holds can win, so support shows good timing and not "
+        "an estimate of volatility",
+    ),
+    Opening(
         ("H5",),
         lambda p: p.ablation,
         "the ablated card takes its names and its predicate with it, so a player who reads no roles can show the "
@@ -168,8 +187,9 @@ OPENINGS = (
     Opening(
         ("H6",),
         lambda p: p.synergy and MEETING in p.synergy.items,
-        "a player who counts the routes from a candidate to one option, and adds the paths that go out by one "
-        "branch and back by the other, passes without finding the proof",
+        "a player who sums the routes from a candidate to one option passes without finding the proof, if it "
+        "shares activation among the cards of one predicate, or adds the paths that go out by one branch and "
+        "back by the other",
     ),
 )
 

@@ -113,11 +113,13 @@ def describe_gate() -> str:
         "supported stands only if the group's score is reliably above that of each agent whose score is reliably "
         "above 0, and reliably more than twice that of each agent that is itself supported. Against the agent "
         "that judges each card by itself, it is enough to rank links of the goal's chains reliably above their "
-        "lookalikes. A verdict is also inconclusive if the group proves more answers than is "
-        "possible without foreseeing the question, if its quotas beat the ceiling in worlds that it met before, "
-        "if a language model's prompts do not pass the leakage audit, or "
+        "lookalikes. H5 also takes a reliable effect of the ablation on which new cards are admitted. "
+        "A verdict is also inconclusive if the group proves more answers "
+        "than is possible without foreseeing the question, if it beats the oracle or the ceiling in worlds that "
+        "it met before, if a language model's prompts do not pass the leakage audit, or "
         "if an agent's answers or rankings draw on dropped cards (each at p ≤ .01). Where people do so, a verdict "
-        "scored by valid proofs stands, and one scored by right answers only if valid proofs give it too."
+        "scored by valid proofs stands, and one scored by right answers only if valid proofs give it too. A memory "
+        "that never decides a blind choice is not found, and can still raise the share of right answers."
     )
 
 
