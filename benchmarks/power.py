@@ -18,6 +18,7 @@ from pathlib import Path
 import mne
 import numpy as np
 import pandas as pd
+from scipy import stats
 from synthetic_visits import recorded_runs
 
 from statespan.analysis.cache import code_hash
@@ -161,9 +162,9 @@ def agent(scale, folder):
     return missed
 
 
-def cohort(protocol, size):
-    """Reasoners who differ in their noise stand in for people, in the protocol's Latin square."""
-    sigmas = SIGMA * np.random.default_rng(protocol.design.first_seed).lognormal(0, 0.25, size)
+def cohort(protocol, scores):
+    """Reasoners who differ in their noise, by these z scores, stand in for people, in the protocol's Latin square."""
+    sigmas = SIGMA * np.exp(0.25 * scores)
     return pd.concat(
         [played(protocol, n, sigma, "human") for n, sigma in enumerate(sigmas)], ignore_index=True
     )
@@ -171,14 +172,17 @@ def cohort(protocol, size):
 
 def people(scale, folder):
     protocol = resized(read_protocol("workspace"), relabel=False)
-    n_pilot = max(round(48 * scale), 9)
-    pilot = cohort(resized(protocol, seeds=n_pilot, first_seed=300_000), n_pilot)
+    n_pilot = max(round(96 * scale), 9)
+    # Even quantiles are the population in small. The luck of 48 people drawn by lot moved the power by 5 points.
+    typical = stats.norm.ppf((np.arange(n_pilot) + 0.5) / n_pilot)
+    pilot = cohort(resized(protocol, seeds=n_pilot, first_seed=300_000), typical)
     curve = predicted(h2_target(protocol, "human", pilot), scale)
     size, detected = int(curve.grid[abs(curve.band[0] - MIDDLE[1]).argmin()]), []
     for study in range(round(400 * scale)):
         own = resized(protocol, first_seed=400_000 + 100 * study)
+        drawn = np.random.default_rng(own.design.first_seed).standard_normal(size)
         detected.append(
-            supported(cohort(own, size), agent_episodes(resized(own, twins="all"), "random", 1), own)
+            supported(cohort(own, drawn), agent_episodes(resized(own, twins="all"), "random", 1), own)
         )
     return row(f"H2, a pilot of {n_pilot} people and seeds", size, curve, detected)
 
