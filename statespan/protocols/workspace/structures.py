@@ -8,6 +8,7 @@ ROLES = "roles"  # the matching of role twins
 MEETING, DOUBLED = "meeting", "doubled"  # the items with a converging proof, and their controls
 TWIN_DEPTH, TWIN_SLOTS = 3, 8
 MEETING_DEPTH, MEETING_SLOTS, MEETING_CANDIDATES = 5, 12, 3
+EQUAL_FAN_SLOTS = 20  # from which a doubled item's two forks and two options have equally many routes
 
 
 def has_twins(protocol: WorkspaceSettings) -> bool:

@@ -1,6 +1,6 @@
 """Converging proofs: two branches leave one entity, the fork, and must meet in the answer.
 
-Three candidate cards each tie the goal to a fork. The held cards make six routes of two cards, each of which leads
+Three candidate cards each tie the goal to a fork. The held cards make routes of two cards, each of which leads
 from a fork to an option by one of the rule's two branches, here A and B.
 
 In a `meeting` item each fork and each option has one route of either branch, and only one fork's routes end in the
@@ -14,11 +14,18 @@ That leaves counting the routes from one fork to one option, which a `doubled` i
 
 The third fork has no route. In half the items A and B change places, so that whatever a branch is worth, a sum of
 routes favours the wrong fork as often as the right one. Both forks and both options have either branch.
+
+A route that weighs less when its entity has more of that branch still favours the right fork there. Twenty slots hold
+four more routes, after which both forks and both options have two of either branch:
+
+    right fork    A to a third option
+    wrong fork    B to the third option
+    third fork    A to the answer          B to the rival
 """
 
 from dataclasses import replace
 
-from statespan.protocols.workspace.structures import DOUBLED, MEETING_CANDIDATES
+from statespan.protocols.workspace.structures import DOUBLED, EQUAL_FAN_SLOTS, MEETING_CANDIDATES
 from statespan.stimuli.draws import sample
 from statespan.stimuli.workspace.builder import Builder
 from statespan.stimuli.workspace.facts import Fact
@@ -29,12 +36,21 @@ N = MEETING_CANDIDATES
 Route = tuple[int, int, int]  # the numbers of its branch, its fork and its option
 
 
-def _routes(item: str, a: int, b: int) -> tuple[list[Route], int]:
+def _routes(item: str, a: int, b: int, capacity: int) -> tuple[list[Route], int]:
     """Return an item's routes, and the option in which both branches of fork a + b meet."""
     if item == DOUBLED:
         right, wrong, twice, other = (a + b) % N, (a + 2 * b + 1) % N, b, 1 - b
         of_right = [(twice, right, right), (other, right, right), (other, right, wrong)]
-        return [*of_right, (twice, wrong, wrong), (twice, wrong, wrong), (other, wrong, right)], right
+        routes = [*of_right, (twice, wrong, wrong), (twice, wrong, wrong), (other, wrong, right)]
+        if capacity >= EQUAL_FAN_SLOTS:
+            (third,) = set(range(N)) - {right, wrong}
+            routes += [
+                (twice, right, third),
+                (other, wrong, third),
+                (twice, third, right),
+                (other, third, wrong),
+            ]
+        return routes, right
     first = [(0, (end - a) % N, end) for end in range(N)]
     return first + [(1, (-end - b) % N, end) for end in range(N)], (b - a) % N
 
@@ -50,7 +66,7 @@ def meeting_world(builder: Builder, item: str, cues: tuple[int, int, int], remov
     forks = [builder.entity(template.fork_kind) for _ in range(N)]
     options = [builder.entity(template.answer_kind) for _ in range(recipe.n_options)]
     candidates = [builder.fact(template.reaches, goal, fork, 1) for fork in forks]
-    routes, answer = _routes(item, a, b)
+    routes, answer = _routes(item, a, b, recipe.capacity)
     cards = [
         _cards(builder, template.branches[side], forks[fork], options[end]) for side, fork, end in routes
     ]

@@ -19,10 +19,14 @@ from statespan.stimuli.workspace.views import Step
 from tests.workspace import protocol
 
 EVERY_TEMPLATE = {"design": {"seeds": len(TEMPLATES)}, "world": {"templates": list(TEMPLATES)}}
+PEOPLES_SLOTS = EVERY_TEMPLATE | {
+    "design": {"seeds": len(TEMPLATES), "overlaps": [0.917]},
+    "harness": {"capacity": 12},
+}
 
 
-def episodes(name, **labels):
-    found = make_schedule(protocol(name, **EVERY_TEMPLATE), 0).episodes
+def episodes(name, tables=EVERY_TEMPLATE, **labels):
+    found = make_schedule(protocol(name, **tables), 0).episodes
     found = sorted((e for e in found if labels.items() <= e.labels.items()), key=lambda e: e.seed)
     assert {episode.world.template for episode in found} == set(TEMPLATES)
     return found
@@ -87,8 +91,9 @@ def test_only_the_preserved_twin_proves_anything_and_only_roles_single_out_its_a
             assert len({colour[option] for option in question.options}) == distinct
 
 
-def test_just_one_candidate_completes_a_proof_and_each_of_its_five_cards_is_needed():
-    for episode in episodes("synergy", removed="none"):
+@pytest.mark.parametrize("tables", [EVERY_TEMPLATE, PEOPLES_SLOTS], ids=["20 slots", "12 slots"])
+def test_just_one_candidate_completes_a_proof_and_each_of_its_five_cards_is_needed(tables):
+    for episode in episodes("synergy", tables, removed="none"):
         world, (turn,) = episode.world, episode.world.turns
         completing = [fact.id for fact in turn.block if answers(world, [*world.start, fact])]
         assert completing == [world.candidates[episode.labels["target"]]]
@@ -102,6 +107,17 @@ def test_nothing_that_spreads_along_cards_tells_the_candidates_of_a_meeting_apar
         assert len({colour[fact.object] for fact in episode.world.turns[0].block}) == 1
 
 
+def test_with_twenty_slots_the_rival_routes_of_a_doubled_item_have_the_fans_of_the_proof():
+    for episode in episodes("synergy", condition="doubled"):
+        fans = Counter((fact.subject, fact.predicate) for fact in episode.world.start)
+        (turn,), cards = episode.world.turns, episode.world.start
+        ends = {fact.object: fact for fact in cards if fact.subject in turn.question.options}
+        routes = [(fact, ends[fact.object]) for fact in cards if fact not in ends.values()]
+        counts = Counter((first.subject, last.subject) for first, last in routes)
+        paired = [route for route in routes if counts[route[0].subject, route[1].subject] == 2]
+        assert [fans[fact.subject, fact.predicate] for route in paired for fact in route] == [2] * 8
+
+
 def test_the_routes_of_a_doubled_item_are_those_of_its_mirror_image_with_right_and_wrong_exchanged():
     def branches(episode, right):
         world = episode.world
@@ -109,7 +125,7 @@ def test_the_routes_of_a_doubled_item_are_those_of_its_mirror_image_with_right_a
         forks = {fact.object for fact in world.turns[0].block if (fact.id == target) == right}
         return Counter(fact.predicate for fact in world.start if fact.subject in forks)
 
-    items = (episodes("synergy", condition="doubled", cue_b=b) for b in (0, 1))
+    items = (episodes("synergy", PEOPLES_SLOTS, condition="doubled", cue_b=b) for b in (0, 1))
     for one, mirror in zip(*items, strict=True):
         assert (
             branches(one, True) == branches(mirror, False) != branches(one, False) == branches(mirror, True)
@@ -164,7 +180,7 @@ def test_instructions_that_explain_chains_are_refused_where_proofs_branch():
 
 
 def first_step(world):
-    return Step(world.brief, 1, world.start, world.turns[0].block, 12, 11)
+    return Step(world.brief, 1, world.start, world.turns[0].block, 20, 19)
 
 
 def test_a_model_is_given_the_whole_converging_rule():

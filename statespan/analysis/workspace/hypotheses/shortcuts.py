@@ -9,7 +9,7 @@ from statespan.analysis.workspace.hypotheses.joint_selection import CUES, by_cue
 from statespan.analysis.workspace.hypotheses.relational_core import deciding_pairs
 from statespan.analysis.workspace.samples import Sample, without_influx
 from statespan.protocols.workspace.schema import WorkspaceProtocol
-from statespan.protocols.workspace.structures import MEETING, ROLES
+from statespan.protocols.workspace.structures import EQUAL_FAN_SLOTS, MEETING, ROLES
 
 CARD_SORTER = "card-sorter"
 SHORTCUTS = {
@@ -186,10 +186,11 @@ OPENINGS = (
     ),
     Opening(
         ("H6",),
-        lambda p: p.synergy and MEETING in p.synergy.items,
+        lambda p: p.synergy and MEETING in p.synergy.items and p.harness.capacity < EQUAL_FAN_SLOTS,
         "a player who sums the routes from a candidate to one option passes without finding the proof, if it "
         "shares activation among the cards of one predicate, or adds the paths that go out by one branch and "
         "back by the other",
+        f"harness.capacity = {EQUAL_FAN_SLOTS}",
     ),
 )
 

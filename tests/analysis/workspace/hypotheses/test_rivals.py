@@ -82,6 +82,8 @@ def test_held_cards_must_guide_what_is_admitted(verdicts):
     assert follower.verdict == "supported"
 
 
-def test_a_sum_of_paths_shared_by_fan_is_named(verdicts):
-    (found,) = verdicts("H6", "synergy", ["FanSpreader"], {"seeds = 16": "seeds = 8"})
-    assert found.verdict == "supported" and "shares activation" in found.reason
+@pytest.mark.parametrize(("slots", "overlap", "wins"), [(20, 0.95, False), (12, 0.917, True)])
+def test_a_sum_of_paths_shared_by_fan_loses_or_is_named(verdicts, slots, overlap, wins):
+    sizes = {"seeds = 16": "seeds = 8", "capacity = 20": f"capacity = {slots}", "[0.95]": f"[{overlap}]"}
+    (found,) = verdicts("H6", "synergy", ["FanSpreader"], sizes)
+    assert (found.verdict == "supported", "shares activation" in found.reason) == (wins, wins)
