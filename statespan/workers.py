@@ -1,6 +1,7 @@
 """Independent pieces of work, in this process, on local cores or on a Dask cluster."""
 
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -38,6 +39,9 @@ class Workers:
 
     jobs: int = 1
     scheduler: str | None = None
+    ignore_ctrl_c: bool = (
+        False  # a terminal sends it to every process, and the caller may stop them more gently
+    )
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item], label: str) -> Iterator[Result]:
         """Yield `work(item)` in order. A cluster runs a lost worker's item again, so `work` must be repeatable."""
@@ -62,7 +66,10 @@ class Workers:
     def _on_cores(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         try:
             with parallel_config(
-                "loky", inner_max_num_threads=1, initializer=_end_with, initargs=(os.getpid(),)
+                "loky",
+                inner_max_num_threads=1,
+                initializer=_start_worker,
+                initargs=(os.getpid(), self.ignore_ctrl_c),
             ):
                 pool = Parallel(min(self.jobs, max(len(items), 1)), return_as="generator", max_nbytes=None)
                 results = pool(delayed(_on_one_thread)(work, item) for item in items)
@@ -96,6 +103,12 @@ def _lost_worker(cure: str) -> StateSpanError:
     return StateSpanError(
         f"A worker process was killed, as happens when memory runs out. Finished work is kept. {cure}"
     )
+
+
+def _start_worker(command: int, ignore_ctrl_c: bool) -> None:
+    if ignore_ctrl_c:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _end_with(command)
 
 
 def _end_with(command: int) -> None:

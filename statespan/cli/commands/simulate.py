@@ -1,3 +1,4 @@
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -74,9 +75,9 @@ def command(
         if not yes:
             bill.confirm(max_calls, max_tokens)
         workers, label = Workers(jobs, scheduler), f"Simulating visits by {agent}"
-        if max_calls or max_tokens:
+        if max_calls or max_tokens or (agent.startswith(SERVED) and (jobs > 1 or scheduler)):
             capped = CappedSimulation(**vars(simulation), most_calls=max_calls, most_tokens=max_tokens)
-            spent = capped.play_all(planned, workers, label)
+            spent = capped.play_all(planned, workers, label, partial(typer.echo, err=True))
         else:
             list(workers.map(simulation, planned, label))
     finished = sum(opened.journal_path(plan.visit).exists() for plan in planned)
@@ -94,11 +95,18 @@ def command(
 def _announce(simulation: "Simulation", planned: "list[PlannedVisit]", dry_run: bool = False) -> "Bill":
     """Say what each protocol will cost, and refuse an agent that cannot play before anything is written."""
     from statespan.cli.paying import Bill
+    from statespan.dataset.sharing.identifiers import PATH
     from statespan.dataset.study.calls import AGENT_PREFIX, used_calls
     from statespan.experiment.agents.llm.cost import Cost
     from statespan.experiment.task import make_task
 
     bill, study = Bill(), simulation.study
+    if PATH.search(simulation.agent):
+        typer.echo(
+            "Warning: The agent's name goes into tables, reports and exports as you typed it, with its path. "
+            "A relative path keeps this computer's folders out of them.",
+            err=True,
+        )
     for name, protocol in simulation.protocols.items():
         if not (due := [plan for plan in planned if plan.visit.protocol == name]):
             continue

@@ -2,6 +2,9 @@
 
 import io
 import json
+import os
+import signal
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -161,3 +164,41 @@ def test_the_cap_holds_across_processes_and_loses_no_call_in_flight(server, tmp_
     assert len(server.requests) == len(logged(study)) == 15
     statespan(*simulate(study, server.url, "--participants=3"))
     assert len(set(canonical(server.requests))) == len(server.requests) == 36
+
+
+def wait_for_the_stop(study):
+    """Hold a call in flight until the command has decided to stop, and for a little longer."""
+    ledger, never = Allowance(study.root / ".simulate-llm.allowance"), threading.Event()
+    for _ in range(1200):
+        if ledger.read().stopped:
+            break
+        never.wait(0.1)
+    never.wait(1)
+
+
+@pytest.mark.slow
+def test_a_fault_in_one_process_loses_no_call_of_another(server, tmp_path, statespan):
+    study = make_study(tmp_path, WORKSPACE, concurrency=1, retries=0)
+    server.script = lambda number, _: error(429) if number else wait_for_the_stop(study)
+    done = statespan(*simulate(study, server.url, "--participants=3", "--jobs=2"), fails=True)
+    assert done.returncode == 1 and "HTTP 429" in done.stderr
+    assert (len(server.requests), len(logged(study))) == (2, 1)
+
+
+@pytest.mark.slow
+def test_ctrl_c_loses_no_call_of_any_process(server, tmp_path):
+    study = make_study(tmp_path, SCENE, concurrency=1)
+
+    def press_with_two_in_flight(number, _):
+        if number == 1:
+            os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        wait_for_the_stop(study)
+
+    server.script = press_with_two_in_flight
+    arguments = map(str, simulate(study, server.url, "--participants=3", "--jobs=2"))
+    # A suite that runs in the background would pass on that it ignores Ctrl+C.
+    command = ["env", "--default-signal=INT", sys.executable, "-m", "statespan", *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        said = process.communicate(timeout=300)[1]
+    assert process.returncode == 130 and "Waiting for the calls" in said and "Traceback" not in said
+    assert len(server.requests) == len(logged(study)) == 2

@@ -15,7 +15,7 @@ POLL_SECONDS = 0.02
 
 
 class CapReached(StateSpanError):
-    """The next call would go beyond a cap. The argument says which."""
+    """The next call would go beyond a cap, or the ledger is stopped. The argument says why."""
 
 
 class Ledger(BaseModel):
@@ -44,6 +44,11 @@ class Allowance:
         """Return the ledger as it stands."""
         with self._opened() as ledger:
             return ledger
+
+    def stop(self, reason: str) -> None:
+        """Grant no further call."""
+        with self._opened() as ledger:
+            ledger.stopped = ledger.stopped or reason
 
     def reserve(self, expected: int, patience: float) -> int:
         """Return the tokens set aside for a call, or raise CapReached.
