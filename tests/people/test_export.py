@@ -173,6 +173,11 @@ def test_what_cannot_be_changed_or_is_missing_is_pointed_out(tmp_path, statespan
             "[machine] ([machine]) has [path] and [path]",
         ),
         (
+            "network:/home/zelda/a.safetensors, hf:D:/zelda/model, network:trained_on=/home/zelda/a.toml",
+            "network:[path], hf:[path], network:trained_on=[path]",
+        ),
+        ("hf:maker/model, network:nets/a/b.safetensors, https://example.org/a/b, bids::sub-1/eeg/x", None),
+        (
             "mne 1.13.2, psychopy 2026.2.5, 3.0.19.14, 0.20261225 s, n/a, 3/4/5 may fail, Event/Sensory/x",
             None,
         ),

@@ -26,7 +26,7 @@ _DATE_FORMS = (
     rf"\b{_MONTH} {_DAY}(?:st|nd|rd|th)?(?:,? {_YEAR})?",
 )
 DATE = re.compile(rf"(?<![\d.])(?:{'|'.join(_DATE_FORMS)})(?!\.?\d)", re.IGNORECASE)
-PATH = re.compile(r"""(?:\b[A-Za-z]:\\|\\\\|(?<![\w:/.)\]<])/(?=[\w.-]+/))[^\s'",;)]+""")
+PATH = re.compile(r"""(?:\b[A-Za-z]:[\\/]|\\\\|(?<![\w/.)\]<])/(?=[\w.-]+/))[^\s'",;)]+""")
 ADDRESS = re.compile(r"(?<![\w.])(?:10|172|192|169)(?:\.\d{1,3}){3}(?!\.?\d)|\b(?:DESKTOP|LAPTOP)-\w+")
 # Keys whose words BIDS or StateSpan fixes. They stay, even where a computer is called "eyetrack".
 FIXED_WORDS = re.compile(r"TaskName|Columns|HED|RecordedEye|ScreenOrigin|kind|sitting|\w*(Type|Units|System)")
