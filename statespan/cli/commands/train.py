@@ -1,3 +1,4 @@
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -65,7 +66,9 @@ def command(
     from statespan.experiment.scene.network.narration import describe_score, train_into
 
     network = train_into(recipe, out, lambda line: typer.echo(line, err=True))
-    typer.echo(f"{describe_score(network)}\nPlay it with: statespan simulate STUDY --agent {NETWORK}:{out}")
+    agent = f"{NETWORK}:{out}"
+    typed = agent if re.fullmatch(r"[\w.:/\\-]+", agent) else f'"{agent}"'
+    typer.echo(f"{describe_score(network)}\nPlay it with: statespan simulate STUDY --agent {typed}")
 
 
 def _protocol_file(target: str | None, protocol: str | None) -> Path:

@@ -305,6 +305,18 @@ def test_one_file_as_several_participants_is_said_and_kept(stored, study, cli):
     assert opened.weights_path(Visit("network001", "short")).read_bytes() == stored.read_bytes()
 
 
+def test_a_file_that_was_trained_anew_is_not_pooled_with_its_earlier_self(stored, study, cli):
+    opened = study("study")
+    arguments = ("simulate", opened.root, "--agent", f"network:{stored},transfer=true")
+    cli(*arguments)
+    write_checkpoint(stored, Checkpoint(untrained(seed=2), 1))
+    said = cli(*arguments, "--seed", 2, fails=True)
+    assert "the two would be pooled" in said and "as you typed it, with its path" in said
+    assert not list(opened.root.rglob("sub-network002*"))
+    stored.write_bytes(opened.weights_path(Visit("network001", "short")).read_bytes())
+    assert "Added 1" in cli(*arguments, "--seed", 2)
+
+
 @pytest.mark.slow
 def test_each_participant_has_its_own_weights_whatever_the_jobs(study, cli):
     def simulated(jobs):

@@ -32,6 +32,11 @@ class Network(torch.nn.Module):
         inputs.copy_(torch.from_numpy(rng.normal(0, INPUT_SPREAD / INPUT_GAIN, inputs.shape)))
         self.cell.bias_hh[units : 2 * units] += HOLDING_BIAS
 
+    def is_same_as(self, other: "Network") -> bool:
+        """Tell whether it has the other's settings and weights."""
+        pairs = zip(self.parameters(), other.parameters(), strict=True)
+        return self.recipe.settings == other.recipe.settings and all(torch.equal(*pair) for pair in pairs)
+
     def forward(self, start: torch.Tensor, steps: np.ndarray, noise: np.ndarray) -> torch.Tensor:
         """Return (steps, trials, units) from states (trials, units), and a step and its noise for each."""
         inputs = INPUT_GAIN * encode(steps, self.n_items, self.recipe.settings.sees_carriers)

@@ -5,6 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from statespan.dataset.study.calls import sourcedata_of
+from statespan.dataset.study.folder import Study, Visit
+from statespan.dataset.study.journal import read_header
 from statespan.errors import StateSpanError, require_extra
 from statespan.experiment.agents.naming import AgentChoice
 from statespan.experiment.scene.network.agent import NetworkAgent
@@ -50,6 +53,7 @@ def seat_network(choice: AgentChoice, protocol: SceneProtocol, seed: int) -> Sea
 
     if isinstance(wanted, StoredNetwork):
         network = _stored(wanted, protocol)
+        _refuse_replaced_file(network, choice)
         return SeatedNetwork(network, seed, partial(_kept, network, choice.weights))
     recipe = Recipe.of(read_protocol(wanted.trained_on) if wanted.trained_on else protocol, seed, wanted)
     recipe.refuse_other_stimuli(protocol, f"'{choice.name}'")
@@ -81,6 +85,22 @@ def _stored(wanted: StoredNetwork, protocol: SceneProtocol) -> "Network":
             f"Train a network on this one, or test that one here with network:{wanted.path},transfer=true"
         )
     return network
+
+
+def _refuse_replaced_file(network: "Network", choice: AgentChoice) -> None:
+    """Participants are pooled by their agent's name, so a file's name must stand for one network in a study."""
+    from statespan.experiment.scene.network.checkpoints import load_network
+
+    if choice.weights is None:
+        return
+    study = Study(sourcedata_of(choice.weights).parent)
+    visits = (Visit.of(each) for each in map(read_header, study.journal_paths()) if each.agent == choice.name)
+    first = next((path for path in map(study.weights_path, visits) if path.is_file()), None)
+    if first and not load_network(first).is_same_as(network):
+        raise StateSpanError(
+            f"'{choice.name}' is not the network that played in this study under that name, and the two would "
+            f"be pooled. Give the new file another name, or copy the first network back from {first}."
+        )
 
 
 def _kept(network: "Network", path: Path | None) -> "Network":
