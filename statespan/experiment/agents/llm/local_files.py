@@ -59,12 +59,20 @@ def _from_hub(name: str) -> Path:
         if not _obstacle(cached := fetch(cached_only=True)):
             return cached
     try:
+        listed = snapshot_download(name, allow_patterns=WEIGHTS, ignore_patterns="*/*", dry_run=True)
+        _require_room(name, sum(file.file_size for file in listed))  # before hours of downloading
         return fetch(cached_only=False)
+    except StateSpanError:
+        raise
     except Exception as error:
         raise StateSpanError(
             f"There is no folder '{name}', and Hugging Face gave no model of that name ({_quote(error)}). "
             "Check the name and the network. For a gated model, run `hf auth login`."
         ) from error
+
+
+def _require_room(name: str, stored_bytes: int) -> None:
+    require_memory(2 * stored_bytes, f"hf:{name}", "Choose a smaller model.")  # weights are stored in 16 bits
 
 
 def _files(folder: Path) -> tuple[str, ...]:
@@ -97,8 +105,7 @@ def load_model(name: str) -> LoadedModel:
     import transformers
 
     folder = find_model(name)
-    size = sum(path.stat().st_size for path in folder.glob(WEIGHTS))
-    require_memory(2 * size, f"hf:{name}", "Choose a smaller model.")  # weights are stored in 16 bits
+    _require_room(name, sum(path.stat().st_size for path in folder.glob(WEIGHTS)))
     torch.set_num_threads(1)
     transformers.logging.disable_progress_bar()
     safely = {"trust_remote_code": False, "local_files_only": True}
