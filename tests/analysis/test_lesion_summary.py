@@ -73,3 +73,7 @@ def test_an_aucs_interval_stays_in_its_range():
     trials = invented(trial_effect=3, networks=2)
     trials.loc[trials["participant_id"] == 0, "evidence"] *= -1
     assert predict_errors(trials, "evidence").auc.interval == (0, 1)
+
+
+def test_the_aucs_come_with_their_caution():
+    assert "in a network with no bindings" in describe_lesions(summarise_lesions(invented())[0])

@@ -29,6 +29,10 @@ HEADINGS = {
     "evidence_shown": "Evidence, shown patterns (SD)",
     "evidence_recalled": "Evidence, recalled patterns (SD)",
 }
+CAUTION = (
+    "No p here is corrected for the others, and an AUC can leave its null in a network with no bindings. "
+    "Rest a claim about bindings on retained - matched."
+)
 EVIDENCE_BINS = 8
 TITLE_WIDTH = 45  # characters
 
@@ -69,6 +73,8 @@ def describe_lesions(summary: LesionSummary) -> str:
     for name, scopes in summary.prediction.items():
         lines.append(f"  {HEADINGS[name]}")
         lines += [f"    {scope:9} {_prediction(scopes.get(scope))}" for scope in ("all", *LESIONS)]
+    if summary.prediction:
+        lines.append(CAUTION)
     if summary.one_network:
         lines.append("This is one network, so these figures say nothing of other networks.")
     elif summary.n_participants < (enough := fewest_people(0.05 / 2)):

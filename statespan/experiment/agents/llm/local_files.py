@@ -60,7 +60,7 @@ def _from_hub(name: str) -> Path:
             return cached
     try:
         listed = snapshot_download(name, allow_patterns=WEIGHTS, ignore_patterns="*/*", dry_run=True)
-        _require_room(name, sum(file.file_size for file in listed))  # before hours of downloading
+        _require_room(name, sum(file.file_size or 0 for file in listed))  # before hours of downloading
         return fetch(cached_only=False)
     except StateSpanError:
         raise

@@ -13,6 +13,7 @@ from statespan.analysis.scene.neural.results import People, VisitResult
 from statespan.analysis.scene.neural.summary import NeuralDetails, summarise
 from statespan.analysis.scene.neural.verdicts import Verdicts, reach_verdicts, state_settings, strictest
 from statespan.analysis.scene.neural.visits import VisitJob, cached_visit, visit_jobs
+from statespan.dataset.study.calls import LOCAL
 from statespan.protocols.network import is_one_network
 from statespan.protocols.scene.neural import NeuralSettings
 
@@ -100,7 +101,7 @@ def _agent_states(agent: str, results: Sequence[tuple[VisitJob, StateResult | st
         stem, why = next(iter(excluded.items()))
         reason = f"No states could be analysed. In {stem}, {why.rstrip('.')}."
         verdicts = verdicts.changed(lambda verdict: replace(verdict, reason=reason))
-    elif len(people) > 1 and (is_one_network(agent) or agent.startswith("hf:")):
+    elif len(people) > 1 and (is_one_network(agent) or agent.startswith(LOCAL)):
         verdicts = verdicts.changed(lambda verdict: verdict.adding(ONE_MODEL))
     details = summarise(people, verdicts, settings) if people else None
     return AgentStates(agent, visits, verdicts, details, settings, excluded, analysed)
