@@ -46,7 +46,8 @@ def test_with_no_data_the_effects_are_called_assumptions(empty, cli):
 
 @pytest.mark.slow
 def test_a_seed_gives_one_answer_whatever_the_jobs_and_old_figures_go(empty, cli):
-    stated = ("power", empty, "--json", "--test", "Item", "--effect", "item = 1.2", *QUICK)
+    enough = ("--simulations", 240, "--largest", 16)  # with 40, about one seed in ten names no size
+    stated = ("power", empty, "--json", "--test", "Item", "--effect", "item = 1.2", *enough)
     once = json.loads(cli(*stated))
     assert once == json.loads(cli(*stated, "--jobs", 2))
     assert once["tests"] != json.loads(cli(*stated, "--seed", 1))["tests"]
