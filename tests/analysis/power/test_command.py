@@ -46,13 +46,14 @@ def test_with_no_data_the_effects_are_called_assumptions(empty, cli):
 
 @pytest.mark.slow
 def test_a_seed_gives_one_answer_whatever_the_jobs_and_old_figures_go(empty, cli):
-    enough = ("--simulations", 240, "--largest", 16)  # with 40, about one seed in ten names no size
+    # The true size is 12. A range that ends at 16 is too tight for so few studies: one seed in ten names none.
+    enough = ("--simulations", 240, "--largest", 60)
     stated = ("power", empty, "--json", "--test", "Item", "--effect", "item = 1.2", *enough)
     once = json.loads(cli(*stated))
     assert once == json.loads(cli(*stated, "--jobs", 2))
     assert once["tests"] != json.loads(cli(*stated, "--seed", 1))["tests"]
     assert once["tests"]["item"]["basis"] == "stated"
-    assert 6 <= once["tests"]["item"]["size"] <= 16
+    assert 8 <= once["tests"]["item"]["size"] <= 24
     assert not list(empty.rglob("power-relational.*"))
 
 
