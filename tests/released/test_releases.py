@@ -1,7 +1,8 @@
 """What each release stored still opens, and what was written against it still runs.
 
-Each folder here was made by the release that names it, and is never edited. Its study is synthetic: a
-simulated participant, and an agent's visit at the window that was killed midway.
+Each folder here was made by the release that names it, and is never edited. Its study is synthetic: simulated
+participants, and an agent's visit at the window that was killed midway. Its `protocols`, where it has them, are that
+release's built-in ones, some with fewer seeds.
 """
 
 import importlib
@@ -19,7 +20,7 @@ from statespan.cli import build_app
 from statespan.dataset.study.folder import Study
 from statespan.dataset.study.journal import read_journal
 from statespan.experiment.task import make_task
-from statespan.protocols.catalogue import parse_protocol
+from statespan.protocols.catalogue import parse_protocol, read_protocol
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/interface.py"))
 
@@ -53,7 +54,7 @@ def test_the_study_opens_whole_and_gives_its_tables_again(release, cli):
 
 def test_every_journal_reads_and_its_schedule_is_drawn_again(release):
     journals = [read_journal(path) for path in Study.open(release / "study").journal_paths()]
-    assert len(journals) == 3
+    assert len(journals) == len(list(release.rglob("*_journal.jsonl"))) >= 3
     for journal in journals:
         header = journal.header
         assert (bool(journal.events), journal.damaged_lines) == (True, [])
@@ -61,6 +62,15 @@ def test_every_journal_reads_and_its_schedule_is_drawn_again(release):
             make_task(parse_protocol(header.settings, "journal"), header.seed).schedule_hash
             == header.schedule_hash
         )
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parent.glob("*/schedules.json")), ids=lambda path: path.parent.name
+)
+def test_every_protocol_file_keeps_its_schedule(path):
+    hashes = read_json(path)
+    protocols = {name: read_protocol(path.parent / "protocols" / name) for name in hashes}
+    assert {name: make_task(protocol, 1).schedule_hash for name, protocol in protocols.items()} == hashes
 
 
 def test_no_command_or_option_is_gone(release):
