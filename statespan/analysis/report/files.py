@@ -40,24 +40,26 @@ def tsv_text(table: pd.DataFrame) -> str:
 
 def svg_text(figure: Figure) -> str:
     """Return a figure as SVG, with no date or random id in it."""
-    _shorten_names(figure)
+    _shorten_ticks(figure)
     for text in figure.findobj(Text):
         if "\\mathdefault" not in text.get_text() and text.get_text():  # a name with $ in it is no formula
             text.set_parse_math(False)
+            text.set_text(_shortened(text.get_text()))
     buffer = io.StringIO()
     with matplotlib.rc_context({"svg.hashsalt": "statespan"}):
         figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     return buffer.getvalue()
 
 
-def _shorten_names(figure: Figure) -> None:
+def _shorten_ticks(figure: Figure) -> None:
     for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)):
         names = [label.get_text() for label in axis.get_ticklabels()]
         if any(map(LONG_WORD.search, names)):  # an axis writes its labels anew as it is drawn
-            axis.set_ticks(axis.get_ticklocs(), [LONG_WORD.sub(r"\1…\2", name) for name in names])
-    for text in figure.findobj(Text):
-        if "\\mathdefault" not in text.get_text():
-            text.set_text(LONG_WORD.sub(r"\1…\2", text.get_text()))
+            axis.set_ticks(axis.get_ticklocs(), list(map(_shortened, names)))
+
+
+def _shortened(text: str) -> str:
+    return LONG_WORD.sub(r"\1…\2", text)
 
 
 def json_text(content: object) -> str:

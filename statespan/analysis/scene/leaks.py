@@ -15,12 +15,11 @@ from statespan.dataset.study.journal import Event
 from statespan.protocols.scene.schema import SceneProtocol
 from statespan.stimuli.scene import views
 from statespan.stimuli.scene.drawing import SceneDrawing
-from statespan.stimuli.scene.prompts import scene_vocabulary
+from statespan.stimuli.scene.prompts import Screen, scene_vocabulary
 from statespan.stimuli.wording import read_wording
 
 TOKEN = re.compile(r"[a-z]+|\d+(?:\.\d+)?")
 Pair = tuple[str, str]
-Screen = views.Flash | views.WholeScene | views.LureFlash
 
 
 class _Row(TypedDict, total=False):

@@ -24,5 +24,4 @@ class SceneReplays(Replays):
         task, network = self._task, load_network(weights)
         assert isinstance(task.protocol, SceneProtocol)
         network.recipe.refuse_other_stimuli(task.protocol, weights.name)
-        main = [episode for episode in task.episodes if episode.phase == "main"]
-        return play_with_states(task, AgentResponder(NetworkAgent(network, task.seed)), main)
+        return play_with_states(task, AgentResponder(NetworkAgent(network, task.seed)), self._main)

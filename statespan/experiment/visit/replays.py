@@ -20,6 +20,7 @@ class Replays:
             raise StateSpanError(
                 f"This installation cannot draw the schedule of StateSpan {header.version} again."
             )
+        self._main = [episode for episode in self._task.episodes if episode.phase == "main"]
 
     @property
     def agents(self) -> list[str]:
@@ -32,5 +33,4 @@ class Replays:
 
     def play(self, agent: str) -> pd.DataFrame:
         """Return the agent's events in the main task, without times."""
-        main = [episode for episode in self._task.episodes if episode.phase == "main"]
-        return play_in_memory(self._task, self._task.agent(AgentChoice(agent)), main)
+        return play_in_memory(self._task, self._task.agent(AgentChoice(agent)), self._main)

@@ -136,11 +136,6 @@ CONVERGING_TEMPLATES = {
 FILLER_PREDICATES = ("sees", "faces", "echoes", "recalls", "mirrors", "predates", "outranks", "resembles")
 
 
-def rules_of(template: str, depth: int) -> tuple[Rule, ...]:
-    """Return the rules that chain a template's first `depth` links."""
-    return chain_rules(TEMPLATES[template].links[:depth])
-
-
 @cache
 def chain_rules(links: tuple[Link, ...]) -> tuple[Rule, ...]:
     """Return the rules that chain these links."""

@@ -4,7 +4,7 @@ import pytest
 
 from statespan.stimuli.workspace.engine import Knowledge
 from statespan.stimuli.workspace.facts import Atom, Fact, Rule, read_cards, write_cards
-from statespan.stimuli.workspace.templates import rules_of
+from statespan.stimuli.workspace.templates import TEMPLATES, chain_rules
 from statespan.stimuli.workspace.world import Rejected, verify
 from statespan.tasks.workspace import WorkspaceTask
 from tests.workspace import protocol
@@ -24,7 +24,7 @@ def answers(rules, facts, predicate, about):
 
 
 def test_the_papers_example_and_its_revision():
-    rules = rules_of("vault", 3)
+    rules = chain_rules(TEMPLATES["vault"].links[:3])
     assert answers(rules, PAPER, "retrieves", "S4") == {("Navo", frozenset("abc"))}
     new_lock = [Fact("d", "opens", "K3", "V2", 1), *PAPER]
     assert answers(rules, new_lock, "retrieves", "S4") == set()

@@ -2,16 +2,28 @@
 
 from contextlib import suppress
 
+import pandas as pd
+
 from statespan.analysis.inference.contrasts import contrast
 from statespan.analysis.inference.units import Undecidable
 from statespan.analysis.workspace.hypotheses.evidence import format_points, is_reliably_positive
 from statespan.analysis.workspace.samples import CELL, Sample
 from statespan.analysis.workspace.variants import VISIT
+from statespan.protocols.statistics import StatisticsSettings
 
 
 def foresight(sample: Sample) -> str:
     """Return the evidence that the group foresaw what was to come, or "" if there is none."""
     return _of_the_question(sample) or _of_the_blocks(sample) or _of_a_known_world(sample)
+
+
+def _shared_among(n_tests: int, settings: StatisticsSettings) -> StatisticsSettings:
+    return settings.model_copy(update={"alpha": settings.alpha / max(n_tests, 1)})
+
+
+def _beside_the_oracle(sample: Sample) -> pd.DataFrame:
+    oracle = sample.references["oracle"].groupby(CELL).proof_valid.mean().rename("oracle")
+    return sample.episodes.join(oracle, on=CELL)
 
 
 def _of_the_blocks(sample: Sample) -> str:
@@ -20,7 +32,7 @@ def _of_the_blocks(sample: Sample) -> str:
     if not adaptive or adaptive.fresh_worlds or "ceiling" not in sample.episodes:
         return ""
     settings, regimes = sample.settings, sample.episodes.query("condition == 'commit'").groupby("regime")
-    strict = settings.model_copy(update={"alpha": settings.alpha / max(regimes.ngroups, 1)})
+    strict = _shared_among(regimes.ngroups, settings)
     for regime, own in regimes:
         with suppress(Undecidable):
             gains = own.assign(gain=own.replayed - own.ceiling)
@@ -37,12 +49,11 @@ def _of_a_known_world(sample: Sample) -> str:
     """A better player than the oracle may exist, but it would be as good in a world that is new to it."""
     if "oracle" not in sample.references:
         return ""
-    oracle = sample.references["oracle"].groupby(CELL).proof_valid.mean().rename("oracle")
-    rows, settings = sample.episodes.join(oracle, on=CELL).sort_values("episode"), sample.settings
+    rows, settings = _beside_the_oracle(sample).sort_values("episode"), sample.settings
     again = rows.duplicated([*VISIT, "seed", "regime"])
     rows = rows.assign(condition="own", gain=rows.proof_valid - rows.oracle, again=again)
     cells = rows.groupby(["regime", "overlap"])
-    strict = settings.model_copy(update={"alpha": settings.alpha / max(cells.ngroups, 1)})
+    strict = _shared_among(cells.ngroups, settings)
     for (regime, overlap), own in cells:
         first, later = own[~own.again], own[own.again]
         if not later.gain.mean() > max(2 * first.gain.mean(), settings.smallest_effect):
@@ -66,10 +77,9 @@ def _of_the_question(sample: Sample) -> str:
     short = last[
         (last.chains > 1) & ((last.n_inherited > last.keep) | (last.n_new > last.capacity - last.keep))
     ]
-    oracle = sample.references["oracle"].groupby(CELL).proof_valid.mean().rename("oracle")
-    rows = sample.episodes.merge(short[keys]).join(oracle, on=CELL)
+    rows = _beside_the_oracle(sample).merge(short[keys])
     cells = rows[rows.overlap.between(0, 1, inclusive="neither")].groupby(["regime", "overlap"])
-    strict = settings.model_copy(update={"alpha": settings.alpha / max(cells.ngroups, 1)})
+    strict = _shared_among(cells.ngroups, settings)
     for (regime, overlap), own in cells:
         most = 1 - 1 / own.chains.iloc[0]
         if own.proof_valid.mean() <= most:
